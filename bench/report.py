@@ -1,0 +1,49 @@
+"""The results of a benchmark run as Markdown."""
+
+from dataclasses import dataclass
+
+
+@dataclass
+class Row:
+    work: str
+    ours: float | None = None
+    rival: str = ""
+    theirs: float | None = None
+    target: float | None = None
+    limit: float | None = None
+    figure: str = ""
+
+
+def duration(seconds):
+    for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)):
+        if seconds >= size or unit == "µs":
+            return f"{three_digits(seconds / size)} {unit}"
+
+
+def three_digits(value):
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def cells(row):
+    if row.theirs is None:
+        goal = f"{row.limit:g} s" + (" **missed**" if row.ours > row.limit else "") if row.limit else ""
+        return row.work, duration(row.ours), "", "", "", goal
+    ratio = row.theirs / row.ours
+    goal = f"{row.target:g}×" + (" **missed**" if ratio < row.target else "")
+    return row.work, duration(row.ours), row.rival, duration(row.theirs), f"{three_digits(ratio)}×", goal
+
+
+def table(header, rows):
+    return (
+        "".join(f"| {' | '.join(row)} |\n" for row in [header, ["---"] * len(header), *rows]) if rows else ""
+    )
+
+
+def markdown(rows):
+    timed = [cells(row) for row in rows if not row.figure]
+    figures = [(row.work, row.figure) for row in rows if row.figure]
+    return (
+        table(("Work", "lpcore", "Rival", "Its time", "Ratio", "Target"), timed)
+        + "\n"
+        + table(("Measurement", "Result"), figures)
+    )

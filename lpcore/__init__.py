@@ -1,0 +1,3 @@
+from lpcore.parallel import threads
+
+__all__ = ["threads"]

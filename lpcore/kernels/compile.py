@@ -1,0 +1,71 @@
+"""The one decorator that compiles a kernel."""
+
+import hashlib
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, overload
+
+import numba
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Kernel = Callable[..., Any]
+
+_IMPORT = re.compile(r"^(?:from|import) lpcore\.kernels\b(?:[^\n(]*\([^)]*\)|.*)", re.MULTILINE)
+
+
+@cache
+def _imports(path: Path) -> set[Path]:
+    """The neighbouring files that the file's imports of this package name."""
+    words = re.findall(r"\w+", " ".join(_IMPORT.findall(path.read_text(encoding="utf-8"))))
+    return {file for word in set(words) if (file := Path(__file__).with_name(f"{word}.py")).exists()}
+
+
+@cache
+def source_digest(path: Path) -> str:
+    """A hash of a file and of all the kernel files that it reaches through imports."""
+    reached = {path}
+    while new := set().union(*map(_imports, reached)) - reached:
+        reached |= new
+    digest = hashlib.sha256(b"checked" if numba.config.BOUNDSCHECK else b"")
+    for file in sorted(reached):
+        digest.update(file.read_bytes())
+    return digest.hexdigest()[:12]
+
+
+@overload
+def kernel(function: Kernel, /) -> Kernel: ...
+@overload
+def kernel(*, inner: bool = ..., inline: bool = ..., allocates: bool = ...) -> Callable[[Kernel], Kernel]: ...
+def kernel(
+    function: Kernel | None = None, /, *, inner: bool = False, inline: bool = False, allocates: bool = False
+) -> Any:
+    """Compile on the first call: serial, free of the GIL, strict IEEE arithmetic, cached on disk.
+
+    inner: only other kernels call it, so it needs neither a Python entry point nor a cache file.
+    inline: an inner kernel that is always merged into its caller.
+    allocates: it creates arrays. Other kernels take scratch from their caller and count no references,
+        which keeps atomic operations out of their loops; they must not return an array.
+    """
+    if function is None:
+        return partial(kernel, inner=inner, inline=inline, allocates=allocates)
+    inner = inner or inline
+    compiled = partial(
+        numba.njit,
+        nogil=True,
+        fastmath=False,
+        error_model="numpy",
+        forceinline=inline,
+        no_cpython_wrapper=inner,
+        no_cfunc_wrapper=True,
+        _nrt=allocates,
+    )
+    # Numba raises RuntimeError when no cache folder is writable; OSError means that there is no source file.
+    with suppress(RuntimeError, OSError):
+        # Numba judges freshness by the defining file alone. The name covers what that file imports, too.
+        function.__qualname__ += "_" + source_digest(Path(function.__code__.co_filename))
+        return compiled(cache=not inner)(function)
+    return compiled(function)

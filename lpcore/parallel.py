@@ -1,0 +1,96 @@
+"""The thread driver: serial kernels over fixed blocks of rows, on ordinary Python threads.
+
+Numba's own layers either kill a forked child or abort under two calling threads; this needs none of them.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from numbers import Integral
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+# A block is worth a hand-over to another thread, yet short enough for Ctrl-C to be noticed at once.
+_SHORTEST_BLOCK_NS = 250_000
+_LONGEST_BLOCK_NS = 30_000_000
+_BLOCKS_WANTED = 32
+_MOST_THREADS = 1024
+
+_local = threading.local()
+_pool: ThreadPoolExecutor
+
+
+def _new_pool() -> None:
+    global _pool
+    _pool = ThreadPoolExecutor(_MOST_THREADS, "lpcore")  # starts a thread only when none is idle
+
+
+_new_pool()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_new_pool)
+
+
+def thread_count() -> int:
+    """The number of threads that a call from this thread may use."""
+    if count := getattr(_local, "count", 0):
+        return count
+    if text := os.environ.get("LPCORE_NUM_THREADS", "").strip():
+        if not text.isdecimal() or int(text) < 1:
+            raise ValueError(f"LPCORE_NUM_THREADS must be a positive integer, not {text!r}")
+        return int(text)
+    text = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
+    if text.isdecimal() and int(text) > 0:
+        return int(text)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def threads(n: int) -> Iterator[None]:
+    """Use at most n threads for calls that this thread makes inside the block. Results do not depend on n."""
+    if not isinstance(n, Integral) or n < 1:
+        raise ValueError(f"the number of threads must be a positive integer, not {n!r}")
+    before = getattr(_local, "count", 0)
+    _local.count = int(n)
+    try:
+        yield
+    finally:
+        _local.count = before
+
+
+def run_blocks(work: Callable[[int, int], T], count: int, row_ns: float, *, multiple: int = 1) -> list[T]:
+    """Call work(start, stop) over range(count) and return the results in order.
+
+    row_ns is a rough cost of one row in nanoseconds. Block edges are multiples of `multiple` and depend on
+    the arguments alone, never on the thread count. Calls nested inside a block stay on their thread.
+    """
+    total_ns = count * row_ns
+    if total_ns < 2 * _SHORTEST_BLOCK_NS:
+        return [work(0, count)] if count else []
+    block_ns = min(max(total_ns / _BLOCKS_WANTED, _SHORTEST_BLOCK_NS), _LONGEST_BLOCK_NS)
+    size = max(1, round(block_ns / row_ns / multiple)) * multiple
+    starts = range(0, count, size)
+    helpers = min(thread_count(), len(starts), _MOST_THREADS) - 1
+    if not helpers:
+        return [work(start, min(start + size, count)) for start in starts]
+
+    results: list[Any] = [None] * len(starts)
+    queue = iter(starts)
+
+    def drain() -> None:
+        try:
+            with threads(1):
+                for start in queue:
+                    results[start // size] = work(start, min(start + size, count))
+        finally:
+            for _ in queue:  # after an error or Ctrl-C, nobody starts another block
+                pass
+
+    futures = [_pool.submit(drain) for _ in range(helpers)]
+    drain()
+    for future in futures:
+        if not future.cancel():
+            future.result()
+    return results

@@ -1,0 +1,1 @@
+"""Slow, obvious NumPy and SciPy versions of the kernels, for tests and benchmarks."""
