@@ -7,6 +7,7 @@ Memory operations count elements from an array's first one, whatever its shape, 
 They are bounds-checked under NUMBA_BOUNDSCHECK=1.
 """
 
+import ctypes
 import itertools
 import math
 import operator
@@ -62,11 +63,11 @@ def padded(count: int, multiple: int = LANES) -> int:
     return -(-count // multiple) * multiple
 
 
-def aligned(*shape: int) -> Array:
-    """Zeroed float64 scratch that starts on a cache line. Call it from Python."""
+def aligned(*shape: int, zeroed: bool = True) -> Array:
+    """Float64 scratch that starts on a cache line. Call it from Python."""
     size = math.prod(shape)
-    memory = np.zeros(size + 7)
-    skip = -memory.ctypes.data % 64 // 8
+    memory = (np.zeros if zeroed else np.empty)(size + 7)
+    skip = -ctypes.addressof(ctypes.c_char.from_buffer(memory)) % 64 // 8
     return memory[skip : skip + size].reshape(shape)
 
 
@@ -223,14 +224,28 @@ def _read(context: Any, builder: Any, kind: Any, value: Any, index: Any, count: 
     return (builder.sitofp if kind.dtype.signed else builder.uitofp)(raw, doubles)
 
 
-@intrinsic
-def load(_: Any, array: Any, index: Any) -> Any:
-    """LANES elements from a flat index, converted to float64."""
+def _memory_access(unit: int) -> tuple[Kernel, Kernel]:
+    def reader(_: Any, array: Any, index: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return _read(context, builder, array, values[0], builder.mul(values[1], _I64(unit)))
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _read(context, builder, array, *values)
+        return _vec(array, types.intp), generate
 
-    return _vec(array, types.intp), generate
+    def writer(_: Any, array: Any, index: Any, value: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            address = _address(context, builder, array, values[0], builder.mul(values[1], _I64(unit)))
+            builder.store(_as_lanes(context, builder, values[2], value), address, align=1)
+
+        return (types.void(array, types.intp, value), generate) if array.dtype == types.float64 else None
+
+    return intrinsic(reader), intrinsic(writer)
+
+
+# load(array, i) converts LANES elements from flat index i to float64. store(array, i, value) writes a vector,
+# or a number LANES times, into a float64 array.
+load, store = _memory_access(1)
+# The same for an array of vectors: i counts vectors.
+get, put = _memory_access(LANES)
 
 
 @intrinsic
@@ -242,17 +257,6 @@ def broadcast(_: Any, array: Any, index: Any) -> Any:
         return _as_lanes(context, builder, builder.extract_element(element, _I32(0)), types.float64)
 
     return _vec(array, types.intp), generate
-
-
-@intrinsic
-def store(_: Any, array: Any, index: Any, value: Any) -> Any:
-    """Write a vector, or a number LANES times, at a flat index of a float64 array."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        lanes = _as_lanes(context, builder, values[2], value)
-        builder.store(lanes, _address(context, builder, array, values[0], values[1]), align=1)
-
-    return (types.void(array, types.intp, value), generate) if array.dtype == types.float64 else None
 
 
 @intrinsic

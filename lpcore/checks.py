@@ -1,0 +1,83 @@
+"""Argument checks that the public functions share. Each raises ValueError and names the cause."""
+
+import math
+import operator
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+T = TypeVar("T")
+
+Floats = NDArray[np.float64]
+
+MAX_ORDER = 1024
+MIN_RATE, MAX_RATE = 100, 1_000_000
+
+
+def integer(value: Any, name: str, lowest: int = 1, highest: int | None = None) -> int:
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise ValueError(f"{name} must be an integer, not {value!r}") from None
+    if number < lowest:
+        raise ValueError(f"{name} must be at least {lowest}, not {number}")
+    if highest is not None and number > highest:
+        raise ValueError(f"{name} must be at most {highest:,}, not {number:,}")
+    return number
+
+
+def number(value: Any, name: str, lowest: float = -math.inf, highest: float = math.inf) -> float:
+    """A finite real number within closed bounds."""
+    if not isinstance(value, int | float | np.integer | np.floating) or not math.isfinite(value):
+        raise ValueError(f"{name} must be a finite number, not {value!r}")
+    if not lowest <= value <= highest:
+        bound = f"at least {lowest:g}" if value < lowest else f"at most {highest:g}"
+        raise ValueError(f"{name} must be {bound}, not {value:g}")
+    return float(value)
+
+
+def sample_rate(value: Any, name: str = "rate") -> float:
+    return number(value, f"{name} (in hertz)", MIN_RATE, MAX_RATE)
+
+
+def choice(value: Any, name: str, options: Mapping[str, T]) -> T:
+    if not isinstance(value, str) or value not in options:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}")
+    return options[value]
+
+
+def real_array(values: ArrayLike, name: str) -> NDArray[Any]:
+    """An array of real numbers with at least one axis, in its own dtype and strides."""
+    array = np.asarray(values)
+    if array.dtype.kind not in "fiub":
+        raise ValueError(f"{name} must hold real numbers, not {array.dtype}")
+    if array.ndim == 0:
+        raise ValueError(f"{name} must be an array, not a single number")
+    return array
+
+
+def mono(signal: ArrayLike, name: str = "signal") -> NDArray[Any]:
+    array = real_array(signal, name)
+    if array.ndim != 1:
+        raise ValueError(
+            f"{name} must be one channel with shape (samples,), not {array.shape}: "
+            "for stereo audio, pick a channel or average them"
+        )
+    return array
+
+
+def frozen(array: NDArray[Any], dtype: Any = np.float64) -> NDArray[Any]:
+    """A contiguous, aligned, read-only view or copy, so that a kernel compiles once for any input."""
+    array = np.asarray(array, dtype, order="C")
+    view = array.view() if array.flags.aligned else array.copy()
+    view.setflags(write=False)
+    return view
+
+
+def coefficient_rows(values: ArrayLike, name: str, most: int = MAX_ORDER) -> tuple[Floats, tuple[int, ...]]:
+    """Coefficients (..., n) as float64 rows, and their leading shape."""
+    array = real_array(values, name)
+    width = integer(array.shape[-1], f"the length of the last axis of {name}", 1, most)
+    return frozen(array).reshape(-1, width), array.shape[:-1]

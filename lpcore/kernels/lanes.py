@@ -1,0 +1,60 @@
+"""Moving rows into and out of blocks. In a block, lanes are rows: vector i holds element i of each row."""
+
+from lpcore.kernels.compile import Array, kernel
+from lpcore.kernels.vector import LANES, Vec, broadcast, fma, get, lane, load_transposed, put, splat
+
+# Zero vectors after the samples in a block, which kernels may read instead of handling a tail.
+SLACK = 8
+
+
+@kernel(inner=True)
+def gather(source: Array, starts: Array, length: int, window: Array, block: Array) -> Vec:
+    """Transpose LANES segments into a block, times the window unless that is empty. Returns their energy."""
+    even = odd = splat(0.0)
+    whole = length - length % LANES
+    for i in range(0, whole, LANES):
+        columns = load_transposed(source, starts, i)
+        for j in range(LANES):
+            x = columns[j] * broadcast(window, i + j) if window.size else columns[j]
+            put(block, i + j, x)
+            even, odd = odd, fma(x, x, even)
+    for i in range(whole, length):
+        for row in range(LANES):
+            block[i * LANES + row] = source[starts[row] + i]
+        x = get(block, i) * broadcast(window, i) if window.size else get(block, i)
+        put(block, i, x)
+        even = fma(x, x, even)
+    return even + odd
+
+
+@kernel(inner=True)
+def pick_rows(starts: Array, first: int, count: int, picked: Array) -> int:
+    """Take `count` starts, repeating the last in spare lanes. Returns the start that follows them."""
+    for row in range(LANES):
+        picked[row] = starts[first + min(row, count - 1)]
+    return starts[min(first + count, starts.size - 1)]
+
+
+@kernel(inner=True)
+def read_rows(rows: Array, first: int, block: Array) -> int:
+    """Transpose up to LANES rows into a block, repeating the last in spare lanes. Returns how many."""
+    count = min(LANES, rows.shape[0] - first)
+    for row in range(LANES):
+        values = rows[first + min(row, count - 1)]
+        for i in range(values.size):
+            block[i * LANES + row] = values[i]
+    return count
+
+
+@kernel(inner=True)
+def write_rows(block: Array, rows: Array, first: int, count: int) -> None:
+    for row in range(count):
+        values = rows[first + row]
+        for i in range(values.size):
+            values[i] = block[i * LANES + row]
+
+
+@kernel(inline=True)
+def write_lanes(value: Vec, out: Array, first: int, count: int) -> None:
+    for row in range(count):
+        out[first + row] = lane(value, row)

@@ -1,0 +1,47 @@
+"""The application: corpora, measurement, normalisation, the recogniser, plots and the two papers.
+
+Names load on first use, so that `vowels --help` needs neither Numba nor scikit-learn.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from vowels.corpus import read_source
+    from vowels.measurement import measure
+    from vowels.normalization import normalize, normalize_table
+    from vowels.recognition import Recognizer, demo, evaluate, predict, train
+    from vowels.studies import reproduce_a, reproduce_b
+
+_HOMES = {
+    "corpus": ("read_source",),
+    "measurement": ("measure",),
+    "normalization": ("normalize", "normalize_table"),
+    "recognition": ("Recognizer", "demo", "evaluate", "predict", "train"),
+    "studies": ("reproduce_a", "reproduce_b"),
+}
+
+__all__ = [
+    "Recognizer",
+    "demo",
+    "evaluate",
+    "measure",
+    "normalize",
+    "normalize_table",
+    "predict",
+    "read_source",
+    "reproduce_a",
+    "reproduce_b",
+    "train",
+]
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"vowels.{module}"), name)
+    raise AttributeError(f"module 'vowels' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__
