@@ -1,0 +1,63 @@
+"""The `vowels` command. Each subcommand is the function `command` of the module of its name."""
+
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
+from typing import NoReturn
+
+import typer
+
+from vowels.cli.common import notice
+
+__all__ = ["app", "main"]
+
+_COMMANDS = ("demo", "evaluate", "measure", "train", "predict", "plot", "reproduce")
+_INTERRUPTED = 128 + signal.SIGINT
+
+app = typer.Typer(
+    add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]}
+)
+for _name in _COMMANDS:
+    if find_spec(f"vowels.cli.{_name}"):
+        app.command(_name)(import_module(f"vowels.cli.{_name}").command)
+
+
+@app.callback()
+def _about() -> None:
+    """From recorded speech to formants, LP features and vowel labels."""
+
+
+def _explain(error: Exception) -> str:
+    if hasattr(error, "format_message"):  # a mistake on the command line
+        return f"{error.format_message()} (see --help)"
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    if isinstance(error, MemoryError):
+        return "out of memory"
+    if isinstance(error, ValueError | OSError | ImportError):
+        return str(error)
+    return f"{type(error).__name__}: {error} (set LPCORE_TRACEBACK=1 to see where)"
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    """Run the command and exit. Whatever goes wrong is one line on standard error."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    # Unwinding, where the default would stop dead, removes the draft of an output file.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    warnings.showwarning = lambda message, *_, **__: notice(f"Warning: {message}")
+    try:
+        code = typer.main.get_command(app).main(arguments or ["--help"], "vowels", standalone_mode=False)
+    except (KeyboardInterrupt, typer.Abort):
+        code = _INTERRUPTED
+    except Exception as error:
+        if os.environ.get("LPCORE_TRACEBACK"):
+            raise
+        notice("Error: " + " ".join(_explain(error).splitlines()))
+        code = getattr(error, "exit_code", 1)
+    if code == _INTERRUPTED:
+        notice("Interrupted.")
+    sys.exit(code or 0)

@@ -1,0 +1,101 @@
+"""What the subcommands share: options, notices and progress. Importing this loads nothing heavy."""
+
+import re
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_REASONS_SHOWN = 5
+
+SourceArgument = Annotated[
+    Path,
+    typer.Argument(
+        metavar="SOURCE",
+        help="A folder of audio with .TextGrid or .phn labels, or a table.",
+        show_default=False,
+    ),
+]
+TierOption = Annotated[
+    str | None, typer.Option("--tier", metavar="NAME", help="The TextGrid tier to read, if not `phones`.")
+]
+LabelsOption = Annotated[
+    str | None,
+    typer.Option(
+        "--labels", metavar="REGEX", help="Take the labels that this matches in full, not the vowels."
+    ),
+]
+SpeakerFromOption = Annotated[
+    str | None,
+    typer.Option(
+        "--speaker-from",
+        metavar="RULE",
+        help="tier, folder, file, none, or a regular expression whose (group) finds the speaker in the path.",
+    ),
+]
+LabelOption = Annotated[
+    str | None, typer.Option("--label", metavar="COLUMN", help="The table's column of labels.")
+]
+SpeakerOption = Annotated[
+    str | None, typer.Option("--speaker", metavar="COLUMN", help="The table's column of speakers.")
+]
+FeaturesOption = Annotated[
+    str | None,
+    typer.Option(
+        "--features", metavar="A,B,...", help="The table's columns of measurements, in place of audio."
+    ),
+]
+ChannelOption = Annotated[
+    int | None,
+    typer.Option("--channel", metavar="N", help="Use channel N (the first is 1), not the average."),
+]
+SchedulerOption = Annotated[
+    str | None,
+    typer.Option("--scheduler", metavar="ADDRESS", help="Work on the Dask cluster at this address."),
+]
+
+
+def printable(text: object) -> str:
+    """The text with control characters spelled out, so that a label cannot steer the terminal.
+
+    For a Rich table, also wrap it in `rich.text.Text`, which reads no markup.
+    """
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(text))
+
+
+def notice(text: str) -> None:
+    """Print lines of plain text to standard error."""
+    print(*map(printable, text.split("\n")), sep="\n", file=sys.stderr, flush=True)
+
+
+def report_failures(status: Iterable[str], done: str = "Measured") -> None:
+    """Count the tokens by status on standard error. Raises ValueError if none is `ok`."""
+    counts = Counter(status)
+    total, good = counts.total(), counts.pop("ok", 0)
+    reasons = [f"{count:,}: {printable(reason)}" for reason, count in counts.most_common(_REASONS_SHOWN)]
+    if len(counts) > _REASONS_SHOWN:
+        reasons.append(f"and {len(counts) - _REASONS_SHOWN:,} other reasons")
+    if not good:
+        raise ValueError(f"no token could be {done.lower()} ({'; '.join(reasons)})")
+    failed = f"; {total - good:,} failed:" if counts else "."
+    notice("\n  ".join([f"{done} {good:,} of {total:,} tokens{failed}", *reasons]))
+
+
+@contextmanager
+def progress(description: str) -> Iterator[Callable[[int, int], None]]:
+    """Yield report(done, total), which moves a bar on standard error if that is a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(escape(printable(description)), total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -1,0 +1,102 @@
+"""`read_source`: what kind of source a path is."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+
+from lpcore.files import StrPath
+from vowels.corpus.audio import AUDIO_SUFFIXES
+from vowels.corpus.cells import TABLE_SUFFIXES, frame_cells, read_cells
+from vowels.corpus.labelled import read_labelled
+from vowels.corpus.scan import LABEL_SUFFIXES, Scan, group_names, scan_folder
+from vowels.corpus.source import Source
+from vowels.corpus.tables import is_known, table_source
+from vowels.corpus.text import listing
+
+SourceLike = StrPath | pd.DataFrame | Source
+
+
+def _scan(path: Path) -> Scan:
+    if path.is_dir():
+        return scan_folder(path)
+    if path.suffix.lower() not in (*AUDIO_SUFFIXES, *LABEL_SUFFIXES):
+        return Scan()
+    # A file that is asked for by name wins over other forms of the same recording.
+    rivals = LABEL_SUFFIXES if path.suffix.lower() in LABEL_SUFFIXES else AUDIO_SUFFIXES
+    names = [file.name for file in path.parent.iterdir() if not file.name.lower().endswith(rivals)]
+    return Scan([files for files in group_names([*names, path.name]) if path.name in files.values()])
+
+
+def _table_in(folder: Path) -> Path:
+    """The table that a folder with no label files stands for."""
+    tables = sorted(file.name for file in folder.glob("[!.]*") if file.name.lower().endswith(TABLE_SUFFIXES))
+    if "tokens.csv" in tables or len(tables) == 1:
+        return folder / ("tokens.csv" if "tokens.csv" in tables else tables[0])
+    advice = (
+        f"name one of its tables: {listing(tables)}"
+        if tables
+        else "put them beside the audio, or give a token table"
+    )
+    raise ValueError(f"{folder} holds no .TextGrid or .phn files; {advice}")
+
+
+def read_source(
+    source: SourceLike,
+    *,
+    tier: str | None = None,
+    labels: str | None = None,
+    speaker_from: str | None = None,
+    label: str | None = None,
+    speaker: str | None = None,
+    features: str | Sequence[str] | None = None,
+) -> Source:
+    """Find the tokens of a source. No samples are read yet.
+
+    source: a folder of audio with .TextGrid or .phn labels, one such file, a token table, or a table of
+        measurements. A table is a file or a DataFrame, whose paths start from the working folder.
+        A `Source` is returned as it is.
+    tier: the TextGrid tier to read, in place of `phone` or `phones`.
+    labels: a regular expression that a label must match in full, with or without its stress digit.
+    speaker_from: "tier", "folder", "file", "none", or a regular expression whose first group finds the
+        speaker in a file's relative path.
+    label, speaker, features: a table's columns; features as a list or separated by commas.
+    """
+    if isinstance(features, str):
+        features = [name.strip() for name in features.split(",") if name.strip()]
+    if isinstance(source, Source):
+        if any(option is not None for option in (tier, labels, speaker_from, label, speaker, features)):
+            raise ValueError("this source has been read already; give its options to read_source")
+        return source
+    from_table = partial(
+        table_source,
+        labels=labels,
+        speaker_from=speaker_from,
+        label=label,
+        speaker=speaker,
+        features=features,
+    )
+    if isinstance(source, pd.DataFrame):
+        return from_table(frame_cells(source, "the table"), Path.cwd())
+    path = Path(source)
+    if not path.exists():
+        raise ValueError(f"{path} does not exist")
+    root = (path if path.is_dir() else path.parent).resolve()
+    scan = _scan(path)
+    if any(suffix in files for files in scan.recordings for suffix in LABEL_SUFFIXES):
+        if label or speaker or features:
+            raise ValueError(
+                f"--label, --speaker and --features name a table's columns, and {path} is not a table"
+            )
+        return read_labelled(root, scan, tier, labels, speaker_from)
+    if path.is_dir():
+        path = _table_in(path)
+    if tier is not None:
+        raise ValueError(f"--tier needs TextGrids, and {path} has none")
+    if path.suffix.lower() in AUDIO_SUFFIXES:
+        return from_table(frame_cells(pd.DataFrame({"file": [path.name]}), str(path)), root)
+    asked = {label, speaker, *(features or ())}
+    found = from_table(read_cells(path, lambda name: name in asked or is_known(name)), root)
+    return replace(found, label_files=(path.name,))

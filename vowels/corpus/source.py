@@ -1,0 +1,102 @@
+"""The token table of a source, and the rules that every kind of source shares."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from posixpath import basename, dirname, splitext
+from typing import NamedTuple
+
+import pandas as pd
+
+from vowels.corpus.text import listing
+
+
+class Unread(NamedTuple):
+    """A label file that could not be read, and the row that its tokens would have started at."""
+
+    row: int
+    file: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Source:
+    """What `read_source` found.
+
+    tokens: one row per token, in source order, indexed from 0. It always has `label` and `speaker` (text,
+        missing where unknown), and with audio `file`, `start` and `end` (seconds; NaN for a whole file).
+    root: the absolute folder that relative paths in `file` start from.
+    features: for a table of measurements, its float64 columns to classify by; otherwise empty.
+    rules: how tokens and speakers were chosen, and what was left out, a sentence each.
+    """
+
+    tokens: pd.DataFrame
+    root: Path
+    features: tuple[str, ...] = ()
+    rules: tuple[str, ...] = ()
+    unread: tuple[Unread, ...] = ()
+    label_files: tuple[str, ...] = ()
+
+    @property
+    def has_audio(self) -> bool:
+        return not self.features
+
+    @property
+    def summary(self) -> str:
+        """A few lines for the user: how many tokens and speakers, by which rules."""
+        speakers = self.tokens["speaker"].nunique()
+        found = f"Found {counted(len(self.tokens), 'token')}"
+        if self.has_audio:
+            found += f" in {counted(self.tokens['file'].nunique(), 'file')}"
+        found += f", {counted(speakers, 'speaker')}." if speakers else ", speakers unknown."
+        return "\n  ".join([found, *self.rules])
+
+    @property
+    def inputs(self) -> Iterator[Path]:
+        """Every file that the source stands on, for `check_writable`."""
+        audio = self.tokens["file"].dropna().unique() if "file" in self.tokens else ()
+        return (self.root / name for name in (*self.label_files, *audio))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def compile_pattern(pattern: str, option: str) -> re.Pattern[str]:
+    try:
+        return re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"{option} {pattern!r} is not a regular expression: {error}") from None
+
+
+def no_match(pattern: str, labels: Iterable[str]) -> ValueError:
+    there = listing(sorted(filter(None, labels)), 100)
+    return ValueError(f"no label matches {pattern!r} in full; the labels are {there}")
+
+
+def speakers_from_paths(files: Sequence[str], rule: str) -> tuple[list[str | None], str]:
+    """The speaker of each file by a rule of `speaker_from`, and the rule in words."""
+    if rule == "none":
+        return [None] * len(files), "unknown, as asked"
+    if rule in ("file", "folder"):
+        by_file = [rule == "file" or not dirname(file) for file in files]
+        owners = [
+            splitext(file)[0] if own else dirname(file) for file, own in zip(files, by_file, strict=True)
+        ]
+        how = "one to a file" if all(by_file) else "one to a subfolder" + " or loose file" * any(by_file)
+        # Two folders of one name, such as anna/day1 and ben/day1, are not one speaker.
+        if len(set(map(basename, owners))) < len(set(owners)):
+            return list(owners), f"{how}, by its whole path because names recur"
+        return [basename(owner) for owner in owners], how
+    pattern = compile_pattern(rule, "--speaker-from")
+    if not pattern.groups:
+        raise ValueError(
+            f"--speaker-from must be tier, folder, file, none or a regular expression with a (group), not {rule!r}"
+        )
+    speakers: list[str | None] = []
+    for file in files:
+        if not (match := pattern.search(file)) or not match[1]:
+            raise ValueError(f"--speaker-from {rule!r} finds no speaker in {file!r}")
+        speakers.append(match[1])
+    return speakers, f"what {rule!r} finds in each path"
