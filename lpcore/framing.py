@@ -112,9 +112,7 @@ def _checked_spans(spans: ArrayLike, samples: int) -> Indices:
     wrong = (array[:, 0] < 0) | (array[:, 1] > samples) | (array[:, 1] <= array[:, 0])
     if wrong.any():
         row = wrong.argmax()
-        raise ValueError(
-            f"spans[{row}] is {array[row].tolist()}: need 0 <= start < end <= {samples}, the signal's length"
-        )
+        raise ValueError(f"spans[{row}] is {array[row].tolist()}: need 0 <= start < end <= {samples} samples")
     return array.astype(np.int64)
 
 

@@ -3,6 +3,7 @@
 Numba's own layers either kill a forked child or abort under two calling threads; this needs none of them.
 """
 
+import math
 import os
 import threading
 from collections.abc import Callable, Iterator
@@ -16,7 +17,7 @@ T = TypeVar("T")
 # A block is worth a hand-over to another thread, yet short enough for Ctrl-C to be noticed at once.
 _SHORTEST_BLOCK_NS = 250_000
 _LONGEST_BLOCK_NS = 30_000_000
-_BLOCKS_WANTED = 32
+_HAND_OVER_NS = 100_000  # between those bounds, blocks grow in both length and number with the job
 _MOST_THREADS = 1024
 
 _local = threading.local()
@@ -69,7 +70,7 @@ def run_blocks(work: Callable[[int, int], T], count: int, row_ns: float, *, mult
     total_ns = count * row_ns
     if total_ns < 2 * _SHORTEST_BLOCK_NS:
         return [work(0, count)] if count else []
-    block_ns = min(max(total_ns / _BLOCKS_WANTED, _SHORTEST_BLOCK_NS), _LONGEST_BLOCK_NS)
+    block_ns = min(max(math.sqrt(total_ns * _HAND_OVER_NS), _SHORTEST_BLOCK_NS), _LONGEST_BLOCK_NS)
     size = max(1, round(block_ns / row_ns / multiple)) * multiple
     starts = range(0, count, size)
     helpers = min(thread_count(), len(starts), _MOST_THREADS) - 1

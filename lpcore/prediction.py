@@ -101,8 +101,8 @@ def analyse(
 
     def work(source: NDArray[Any], starts: Indices, lengths: Indices, windows: Floats, rows: slice) -> None:
         block = (int(lengths[-1]) + SLACK) * LANES
-        spare = block + (0, block, (order + 1) ** 2 * LANES)[method]
-        memory = aligned(spare + 4 * (order + 4) * LANES)
+        spare = block + (0, block + 3 * (order + 2) * LANES, (order + 1) ** 2 * LANES)[method]
+        memory = aligned(spare + 4 * (order + 4) * LANES, zeroed=False)
         scratch = (
             memory[:block],
             memory[block:spare],
@@ -112,7 +112,7 @@ def analyse(
         results = out[rows], k[rows], error[rows], status[rows]
         run(source, starts, lengths, windows, centre, kind, results, scratch)
 
-    segments.run(work, (order + 6) / (6 if method == BURG else 18))
+    segments.run(work, (order + 6) / 18)
     return out, k, error, status
 
 

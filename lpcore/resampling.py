@@ -14,7 +14,7 @@ from lpcore.framing import Indices
 from lpcore.kernels import lowpass
 from lpcore.kernels.compile import Kernel
 from lpcore.kernels.fft import plan
-from lpcore.kernels.interpolation import DEPTH, TAPS, interpolate, phase_table
+from lpcore.kernels.interpolation import DEPTH, TAPS, interpolate, phase_table, weight_curves
 from lpcore.kernels.vector import LANES, aligned
 from lpcore.parallel import run_blocks
 
@@ -58,7 +58,7 @@ def _guarded(signal: NDArray[Any], share: float) -> Floats:
 
     def down_columns(step: Kernel) -> None:
         def work(first: int, stop: int) -> None:
-            step(matrix, first, stop, plan(rows // 2), bands, aligned(3, room), np.empty(LANES, np.int64))
+            step(matrix, first, stop, plan(rows // 2), bands, aligned(3, room))
 
         run_blocks(work, columns, rows * 2, multiple=2 * LANES)
 
@@ -81,7 +81,7 @@ def resample_stretches(
     emphasis: float,
     out: Floats,
 ) -> None:
-    """Fill out[start : start + length], for ascending starts, with the resampled and pre-emphasised signal."""
+    """Fill out[start : start + length], for ascending starts, with the resampled, pre-emphasised signal."""
     if new.rate == rate:
         out[:] = pre_emphasize(signal, emphasis) if emphasis else signal
         return
@@ -95,16 +95,16 @@ def resample_stretches(
 
     common = math.gcd(int(rate), int(new.rate)) if rate % 1 == new.rate % 1 == 0 else 0
     period = int(new.rate) // common if common * _MOST_PHASES >= new.rate else 0
-    table, lefts = aligned(period + 1, TAPS), np.empty(period, np.int64)
-    phase_table(origin, ratio, table, lefts)
+    tables = weight_curves(), aligned(period + 1, TAPS), np.empty(period, np.int64)
+    phase_table(origin, ratio, *tables)
     grid = origin, ratio, round(period * ratio)
 
     def work(first: int, stop: int) -> None:
         interpolate(
-            source, len(signal), grid, table, lefts, starts[first:stop], length, emphasis, out, aligned(TAPS)
+            source, len(signal), grid, tables, starts[first:stop], length, emphasis, out, aligned(TAPS)
         )
 
-    run_blocks(work, len(starts), min(length, new.count / max(len(starts), 1)) * (7 if period else 100))
+    run_blocks(work, len(starts), min(length, new.count / max(len(starts), 1)) * (7 if period else 50))
     if bad is not None:
         positions = origin + np.arange(new.count) * ratio
         out[np.searchsorted(bad, positions - DEPTH) < np.searchsorted(bad, positions + DEPTH)] = np.nan

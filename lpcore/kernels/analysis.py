@@ -7,7 +7,7 @@ import numpy as np
 from lpcore.kernels.autocorrelation import correlate
 from lpcore.kernels.burg import burg
 from lpcore.kernels.compile import Array, Kernel, kernel
-from lpcore.kernels.conversions import write_features, step_up
+from lpcore.kernels.conversions import step_up, write_features
 from lpcore.kernels.covariance import covariance
 from lpcore.kernels.lanes import SLACK, gather, pick_rows, write_lanes, write_rows
 from lpcore.kernels.levinson import levinson, mark_bad_frames
@@ -18,7 +18,7 @@ AUTOCORRELATION, BURG, COVARIANCE = range(3)
 
 @kernel(inner=True)
 def _rescale(block: Array, length: int, scale: Vec, centre: bool, window: Array) -> Vec:
-    """Scale the frames; with `centre`, also remove their means and then apply the window. Returns the energy."""
+    """Scale the frames or, with `centre`, remove their means and then window them. Returns the energy."""
     mean = energy = splat(0.0)
     if centre:
         for i in range(length):
@@ -73,16 +73,15 @@ def analyser(method: int) -> Kernel:
                 scale = select(energy < 1e150, select(energy > 1e-150, 1.0, 2.0**600), 2.0**-600)
                 energy = select(scale == 1.0, energy, _rescale(block, length, scale, centre & False, window))
 
+            put(lags, 0, energy)
+            correlate(block, length, order, lags, source, ahead)
             if method == BURG:
-                residual, state = burg(block, length, energy, order, k, spare)
+                residual, state = burg(block, length, order, lags, k, d, spare)
+            elif method == COVARIANCE:
+                residual, state = covariance(block, length, order, lags, d, k, spare)
+                mark_bad_frames(energy, state, order, d)
             else:
-                put(lags, 0, energy)
-                correlate(block, length, order, lags, source, ahead)
-                if method == COVARIANCE:
-                    residual, state = covariance(block, length, order, lags, d, k, spare)
-                    mark_bad_frames(energy, state, order, d)
-                else:
-                    residual, state = levinson(lags, order, k, d)
+                residual, state = levinson(lags, order, k, d)
             write_lanes(mark_bad_frames(energy, state, order, k), status, first, count)
             write_lanes(select(energy < np.inf, residual / scale / scale, np.nan), error, first, count)
             if method != COVARIANCE:

@@ -12,14 +12,14 @@ def correlate(block: Array, length: int, order: int, lags: Array, source: Array,
     Four lags to a pass stay in registers, in separate sums for even and odd samples to hide the latency.
     Meanwhile `source` is fetched into the cache from index `ahead`, where the next frames are likely to be.
     """
-    last = ahead + length * LANES
+    last, lines = ahead + length * LANES, LANES // (4 if order > 4 else 2)
     for lag in range(1, order + 1, 4):
         a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = splat(0.0)
         y0, y1, y2 = get(block, lag), get(block, lag + 1), get(block, lag + 2)
         for step in range((length - lag + 3) >> 2):
-            for line in range(LANES // 4):
-                prefetch(source, ahead + 8 * line)
-            ahead = min(ahead + 2 * LANES, last)
+            for line in range(LANES // 2):
+                prefetch(source, ahead + 8 * min(line, lines - 1))
+            ahead = min(ahead + 8 * lines, last)
             i = 4 * step
             x, y3 = get(block, i), get(block, i + lag + 3)
             a0, a1, a2, a3 = fma(x, y0, a0), fma(x, y1, a1), fma(x, y2, a2), fma(x, y3, a3)

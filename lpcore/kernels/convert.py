@@ -7,9 +7,9 @@ from lpcore.kernels.conversions import (
     PREDICTOR,
     REFLECTION,
     cepstrum_to_predictor,
-    write_features,
     step_down,
     step_up,
+    write_features,
 )
 from lpcore.kernels.lanes import read_rows, write_rows
 from lpcore.kernels.lsf import line_frequencies, lines_to_predictor

@@ -8,8 +8,8 @@ from functools import lru_cache
 import numpy as np
 
 from lpcore.kernels.compile import Array, kernel
-from lpcore.kernels.lanes import gather, pick_rows
-from lpcore.kernels.vector import LANES, Vec, broadcast, fma, get, load_transposed, put, store
+from lpcore.kernels.lanes import gather, pick_rows, write_rows
+from lpcore.kernels.vector import LANES, Vec, broadcast, fma, get, put
 
 Plan = tuple[Array, Array]
 
@@ -82,7 +82,7 @@ def fft(z: Array, size: int, turns: Array) -> None:
 def untangle(ax: Vec, ay: Vec, bx: Vec, by: Vec, turns: Array, k: int) -> tuple[Vec, Vec, Vec, Vec]:
     """Twice bins k and size - k of a real signal, from those bins of its samples taken in pairs as complex.
 
-    Given the conjugates of a real signal's bins, the same step leads back to the conjugates of the pairs' bins.
+    Given the conjugates of a real signal's bins, the same step gives the conjugates of the pairs' bins.
     """
     ex, ey = ax + bx, ay - by
     ox, oy = times(ay + by, bx - ax, broadcast(turns, 2 * k), broadcast(turns, 2 * k + 1))
@@ -122,19 +122,9 @@ def power_rows(
     picked: Array,
 ) -> None:
     block, power = work[0], work[1]
-    bins = out.shape[1]
     for first in range(0, starts.size, LANES):
         count = min(LANES, starts.size - first)
         pick_rows(starts, first, count, picked)
         gather(source, picked, length, window, block)
         block_power(block, length, tables, power)
-        for row in range(LANES):
-            picked[row] = row * LANES
-        for tile in range(bins // LANES):
-            rows = load_transposed(power, picked, tile * LANES * LANES)
-            for row in range(LANES):
-                if row < count:
-                    store(out, (first + row) * bins + tile * LANES, rows[row])
-        for k in range(bins - bins % LANES, bins):
-            for row in range(count):
-                out[first + row, k] = power[k * LANES + row]
+        write_rows(power, out, first, count)

@@ -1,16 +1,31 @@
 """Praat's windowed-sinc interpolation, lanes being taps."""
 
 import math
+from functools import cache
 
 import numpy as np
 
 from lpcore.kernels.compile import Array, kernel
 from lpcore.kernels.elementary import half_cosine
-from lpcore.kernels.vector import LANES, floor, fma, get, iota, lane_sum, load, padded, put, select, splat
+from lpcore.kernels.vector import (
+    LANES,
+    aligned,
+    floor,
+    fma,
+    get,
+    iota,
+    lane_sum,
+    load,
+    padded,
+    put,
+    select,
+    splat,
+)
 
 DEPTH = 50
 TAPS = padded(2 * DEPTH)
 _LEFT = DEPTH - 1  # the tap on the sample at or just before the position
+_PIECES, _TERMS = 16, 7
 
 
 @kernel(inner=True)
@@ -36,12 +51,39 @@ def _weights(fraction: float, depth: int, out: Array) -> None:
 
 
 @kernel
-def phase_table(origin: float, ratio: float, table: Array, lefts: Array) -> None:
+def weight_table(fractions: Array, table: Array) -> None:
+    for row in range(fractions.size):
+        _weights(fractions[row], DEPTH, table[row])
+
+
+@cache
+def weight_curves() -> Array:
+    """The weights as polynomials in the fraction, good to 1e-12: (pieces, terms, TAPS), highest power first."""
+    nodes = np.polynomial.chebyshev.chebpts1(_TERMS) / 2
+    table = aligned(_PIECES, _TERMS, TAPS)
+    weight_table((np.arange(_PIECES)[:, None] + 0.5 + nodes).ravel() / _PIECES, table.reshape(-1, TAPS))
+    table[:] = np.linalg.solve(np.vander(nodes), table)
+    return table
+
+
+@kernel(inline=True)
+def _curve_weights(curves: Array, fraction: float, out: Array) -> None:
+    piece = int(fraction * _PIECES)
+    offset = splat(fraction * _PIECES - piece - 0.5)
+    for i in range(TAPS // LANES):
+        total = load(curves, piece * _TERMS * TAPS + i * LANES)
+        for term in range(1, _TERMS):
+            total = fma(total, offset, load(curves, (piece * _TERMS + term) * TAPS + i * LANES))
+        put(out, i, total)
+
+
+@kernel
+def phase_table(origin: float, ratio: float, curves: Array, table: Array, lefts: Array) -> None:
     """Weights for each output of one period of a rational ratio."""
     for phase in range(lefts.size):
-        position = origin + phase * ratio
-        lefts[phase] = math.floor(position)
-        _weights(position - lefts[phase], DEPTH, table[phase])
+        position = origin + phase * ratio + 1  # not negative, so that the fraction is exact and below 1
+        lefts[phase] = int(position) - 1
+        _curve_weights(curves, position - int(position), table[phase])
 
 
 @kernel
@@ -49,8 +91,7 @@ def interpolate(
     source: Array,
     samples: int,
     grid: tuple[float, float, int],
-    table: Array,
-    lefts: Array,
+    tables: tuple[Array, Array, Array],
     starts: Array,
     length: int,
     emphasis: float,
@@ -63,6 +104,7 @@ def interpolate(
     values after them too. With a table, each period of outputs moves `advance` samples on.
     """
     origin, ratio, advance = grid
+    curves, table, lefts = tables
     period = lefts.size
     done, previous = -1, 0.0
     for start in starts:
@@ -74,7 +116,10 @@ def interpolate(
             if not _LEFT <= left < samples - DEPTH:
                 position = min(max(origin + j * ratio, 0.0), samples - 1.0)
                 left, weights = int(position), spare
-                _weights(position - left, min(DEPTH, left + 1, samples - 1 - left), spare)
+                if _LEFT <= left < samples - DEPTH:
+                    _curve_weights(curves, position - left, spare)
+                else:
+                    _weights(position - left, min(left + 1, samples - 1 - left), spare)
             a = b = c = d = splat(0.0)
             for i in range(TAPS // LANES):
                 a, b, c, d = b, c, d, fma(load(source, left + TAPS - _LEFT + i * LANES), get(weights, i), a)

@@ -1,7 +1,7 @@
 """Moving rows into and out of blocks. In a block, lanes are rows: vector i holds element i of each row."""
 
 from lpcore.kernels.compile import Array, kernel
-from lpcore.kernels.vector import LANES, Vec, broadcast, fma, get, lane, load_transposed, put, splat
+from lpcore.kernels.vector import LANES, Vec, broadcast, fma, get, lane, load_transposed, put, splat, store
 
 # Zero vectors after the samples in a block, which kernels may read instead of handling a tail.
 SLACK = 8
@@ -37,21 +37,35 @@ def pick_rows(starts: Array, first: int, count: int, picked: Array) -> int:
 
 @kernel(inner=True)
 def read_rows(rows: Array, first: int, block: Array) -> int:
-    """Transpose up to LANES rows into a block, repeating the last in spare lanes. Returns how many."""
-    count = min(LANES, rows.shape[0] - first)
-    for row in range(LANES):
-        values = rows[first + min(row, count - 1)]
-        for i in range(values.size):
-            block[i * LANES + row] = values[i]
+    """Transpose up to LANES contiguous rows into a block, repeating the last in spare lanes. Returns how many."""
+    count, width = min(LANES, rows.shape[0] - first), rows.shape[1]
+    if count == LANES <= width:
+        for tile in range((width + LANES - 1) // LANES):
+            i = min(tile * LANES, width - LANES)  # the last tile overlaps the one before
+            columns = load_transposed(rows, width, first * width + i)
+            for j in range(LANES):
+                put(block, i + j, columns[j])
+    else:
+        for i in range(width):
+            for row in range(LANES):
+                block[i * LANES + row] = rows[first + min(row, count - 1), i]
     return count
 
 
 @kernel(inner=True)
 def write_rows(block: Array, rows: Array, first: int, count: int) -> None:
-    for row in range(count):
-        values = rows[first + row]
-        for i in range(values.size):
-            values[i] = block[i * LANES + row]
+    width = rows.shape[1]
+    if count == LANES <= width:
+        for tile in range((width + LANES - 1) // LANES):
+            i = min(tile * LANES, width - LANES)
+            values = load_transposed(block, LANES, i * LANES)
+            for row in range(LANES):
+                store(rows, (first + row) * width + i, values[row])
+    else:
+        for i in range(width):
+            for row in range(LANES):
+                if row < count:
+                    rows[first + row, i] = block[i * LANES + row]
 
 
 @kernel(inline=True)

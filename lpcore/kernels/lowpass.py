@@ -23,14 +23,10 @@ def row_turns(rows: int, columns: int) -> Array:
 
 
 @kernel
-def columns_forward(
-    matrix: Array, first: int, stop: int, tables: Plan, bands: Array, work: Array, at: Array
-) -> None:
+def columns_forward(matrix: Array, first: int, stop: int, tables: Plan, bands: Array, work: Array) -> None:
     rows, columns = matrix.shape
     half = rows // 2
     z, real, imaginary = work[0], work[1], work[2]
-    for i in range(LANES):
-        at[i] = i * LANES
     for column in range(first, stop, LANES):
         for row in range(rows):
             put(z, row, load(matrix, row * columns + column))
@@ -43,7 +39,7 @@ def columns_forward(
             put(imaginary, half - k, by)
         for block in range(bands.shape[0]):
             for part in range(2):
-                tile = load_transposed(work[1 + part], at, block * LANES * LANES)
+                tile = load_transposed(work[1 + part], LANES, block * LANES * LANES)
                 for j in range(LANES):
                     put(bands, 2 * (block * columns + column + j) + part, tile[j])
 
@@ -83,18 +79,14 @@ def rows_cut(
 
 
 @kernel
-def columns_back(
-    matrix: Array, first: int, stop: int, tables: Plan, bands: Array, work: Array, at: Array
-) -> None:
+def columns_back(matrix: Array, first: int, stop: int, tables: Plan, bands: Array, work: Array) -> None:
     rows, columns = matrix.shape
     half, order = rows // 2, tables[1]
     z, real, imaginary = work[0], work[1], work[2]
-    for i in range(LANES):
-        at[i] = 2 * i * LANES
     for column in range(first, stop, LANES):
         for block in range(bands.shape[0]):
             for part in range(2):
-                tile = load_transposed(bands, at, (2 * (block * columns + column) + part) * LANES)
+                tile = load_transposed(bands, 2 * LANES, (2 * (block * columns + column) + part) * LANES)
                 for j in range(LANES):
                     put(work[1 + part], block * LANES + j, tile[j])
         for k in range(half // 2 + 1):

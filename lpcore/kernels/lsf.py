@@ -1,8 +1,8 @@
 """Line spectral frequencies, on blocks.
 
-The split Levinson recursion is a three-term recurrence, so 2 + 2 cos ω at the zeros of the sum polynomial, and
-of the difference polynomial, are the eigenvalues of two small symmetric tridiagonal matrices built from the
-reflection coefficients. Unlike a search on a grid, this cannot miss a close pair.
+The split Levinson recursion is a three-term recurrence, so 2 + 2 cos ω at the zeros of the sum polynomial,
+and of the difference polynomial, are the eigenvalues of two small symmetric tridiagonal matrices built from
+the reflection coefficients. Unlike a search on a grid, this cannot miss a close pair.
 """
 
 import numpy as np

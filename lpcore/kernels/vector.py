@@ -275,12 +275,19 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
 
 @intrinsic
 def load_transposed(_: Any, array: Any, starts: Any, offset: Any) -> Any:
-    """A tuple of LANES vectors: lane i of vector j is the element at flat index starts[i] + offset + j."""
+    """A tuple of LANES vectors: lane i of vector j is the element at flat index starts[i] + offset + j.
+
+    An integer for `starts` is a stride: it stands for 0, starts, 2 × starts and so on.
+    """
+    strided = isinstance(starts, types.Integer)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        firsts = context.make_array(starts)(context, builder, values[1]).data
-        half = LANES // 2
-        indices = [builder.add(builder.load(builder.gep(firsts, [_I64(i)])), values[2]) for i in range(LANES)]
+        if strided:
+            firsts = [builder.mul(values[1], _I64(i)) for i in range(LANES)]
+        else:
+            data = context.make_array(starts)(context, builder, values[1]).data
+            firsts = [builder.load(builder.gep(data, [_I64(i)])) for i in range(LANES)]
+        indices, half = [builder.add(first, values[2]) for first in firsts], LANES // 2
 
         def joined(row: int, column: int) -> Any:
             # Joining half rows as they are loaded saves the most costly round of shuffles.
@@ -300,4 +307,4 @@ def load_transposed(_: Any, array: Any, starts: Any, offset: Any) -> Any:
                     rows[i + half] = _shuffle(builder, a, b, [pick + half for pick in even])
         return context.make_tuple(builder, signature.return_type, rows)
 
-    return types.UniTuple(_vec, LANES)(array, starts, types.intp), generate
+    return types.UniTuple(_vec, LANES)(array, types.intp if strided else starts, types.intp), generate
