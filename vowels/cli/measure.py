@@ -1,0 +1,77 @@
+"""`vowels measure`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from vowels.cli import common
+
+
+def _hertz(text: str | None) -> float | None:
+    try:
+        return None if text is None else float(text)
+    except ValueError:
+        raise ValueError(f"--ceiling must be a frequency in hertz, such as 5500, not {text!r}") from None
+
+
+def command(
+    source: common.SourceArgument,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="TABLE", help="A .csv, .csv.gz, .parquet or .xlsx file.")
+    ],
+    points: Annotated[
+        str, typer.Option(metavar="P,Q,...", help="Where to measure, as shares of each vowel.")
+    ] = "0.2,0.5,0.8",
+    ceiling: Annotated[str | None, typer.Option(metavar="HZ", help="Praat's formant ceiling.")] = None,
+    tracks: Annotated[
+        int, typer.Option(metavar="N", help="Add whole tracks, in N equal slices.", show_default=False)
+    ] = 0,
+    dct: Annotated[
+        int, typer.Option(metavar="N", help="Add N cosine coefficients of each track.", show_default=False)
+    ] = 0,
+    lp: Annotated[
+        str | None,
+        typer.Option(metavar="KIND", help="Add LP features: cepstrum, lar, lsf, predictor or reflection."),
+    ] = None,
+    lp_order: Annotated[int, typer.Option(metavar="N", help="The order of the LP features.")] = 12,
+    normalize: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Add formants normalised by a method such as lobanov.")
+    ] = None,
+    channel: common.ChannelOption = None,
+    tier: common.TierOption = None,
+    labels: common.LabelsOption = None,
+    speaker_from: common.SpeakerFromOption = None,
+    label: common.LabelOption = None,
+    speaker: common.SpeakerOption = None,
+    scheduler: common.SchedulerOption = None,
+) -> None:
+    """Measure the formants of every vowel into a table."""
+    from vowels.corpus import dask_executor, read_source
+    from vowels.measurement import measure
+    from vowels.output import check_table_path, write_table
+
+    check_table_path(output, [source])
+    hertz = _hertz(ceiling)
+    found = read_source(
+        source, tier=tier, labels=labels, speaker_from=speaker_from, label=label, speaker=speaker
+    )
+    check_table_path(output, found.inputs, rows=len(found.tokens))
+    common.notice(found.summary)
+    with dask_executor(scheduler) as executor, common.progress("Measuring") as progress:
+        table = measure(
+            found,
+            points=points,
+            ceiling=hertz,
+            tracks=tracks,
+            dct=dct,
+            lp=lp,
+            lp_order=lp_order,
+            normalize=normalize,
+            channel=channel,
+            executor=executor,
+            progress=progress,
+        )
+    common.report_failures(table["status"].tolist())
+    write_table(table, output)
+    common.notice(f"Wrote {output}.")

@@ -1,0 +1,5 @@
+"""From a source to a table of formants and other measurements, one row per token."""
+
+from vowels.measurement.table import measure
+
+__all__ = ["measure"]

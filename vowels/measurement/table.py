@@ -1,0 +1,131 @@
+"""`measure`: the workers' results, finished in the calling process and laid out as a table."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lpcore.checks import Floats
+from vowels.corpus import Source, SourceLike, Walk, read_source, walk
+from vowels.measurement.recipe import FORMANTS, Recipe, parse_points, point_name
+
+_IDENTITY = ["file", "start", "end", "label", "speaker"]
+# A millionth of a hertz is far below any meaning, and short numbers make tables smaller and quicker.
+_DECIMALS = 6
+
+
+def _formants(recipe: Recipe, walked: Walk) -> tuple[Floats, Floats]:
+    """Frequencies and bandwidths (tokens, shares, FORMANTS). Here all of a speaker's tokens are at hand."""
+    if not walked.values:
+        nothing = np.full((len(walked.status), len(recipe.shares), FORMANTS), np.nan)
+        return nothing, nothing
+    return walked.values["frequencies"], walked.values["bandwidths"]
+
+
+def _cosine_coefficients(tracks: Floats, count: int) -> Floats:
+    """(tokens, count, formants): the mean of each track, then the amplitudes of its cosines, in hertz.
+
+    Gaps are bridged by straight lines, unless they make up more than half of the track.
+    """
+    slices = np.arange(tracks.shape[1])
+    tracks = tracks.copy()
+    gaps = np.isnan(tracks).sum(axis=1)
+    for token, formant in np.argwhere((gaps > 0) & (2 * gaps <= len(slices))):
+        track = tracks[token, :, formant]
+        track[:] = np.interp(slices, slices[~np.isnan(track)], track[~np.isnan(track)])
+    basis = 2 / len(slices) * np.cos(np.pi * np.outer(np.arange(count), slices + 0.5) / len(slices))
+    basis[0] /= 2
+    return np.einsum("ks,tsf->tkf", basis, tracks)
+
+
+def _columns(stem: str, places: Sequence[str], values: Floats) -> Iterator[tuple[str, Floats]]:
+    """Columns such as F1_20, F2_20, ... from values (tokens, places, n)."""
+    for at, place in enumerate(places):
+        for slot in range(values.shape[2]):
+            yield f"{stem}{slot + 1}_{place}", values[:, at, slot]
+
+
+def _measurements(recipe: Recipe, walked: Walk) -> dict[str, Floats]:
+    """The measured columns. Tokens with no formant anywhere get their status here."""
+    frequencies, bandwidths = _formants(recipe, walked)
+    walked.status[walked.ok & np.isnan(frequencies).all(axis=(1, 2))] = (
+        "no formants at these points: silent, or too near the edge of the audio"
+    )
+    points = [point_name(point) for point in recipe.points]
+    tracks = frequencies[:, len(points) :]
+    columns = dict([*_columns("F", points, frequencies), *_columns("B", points, bandwidths)])
+    columns["duration"] = walked.spans[:, 1] - walked.spans[:, 0]
+    columns.update(_columns("F", [f"t{index + 1:02}" for index in range(recipe.tracks)], tracks))
+    if recipe.dct:
+        terms = [f"dct{index}" for index in range(recipe.dct)]
+        columns.update(_columns("F", terms, _cosine_coefficients(tracks, recipe.dct)))
+    if recipe.lp:
+        nothing = np.broadcast_to(np.nan, (len(tracks), len(points), recipe.lp_order))
+        columns.update(_columns(recipe.lp, points, walked.values.get("lp", nothing)))
+    failed = ~walked.ok
+    return {
+        name: np.where(failed, np.nan, values).round(9 if name == "duration" else _DECIMALS)
+        for name, values in columns.items()
+    }
+
+
+def _with_unread(table: pd.DataFrame, source: Source) -> pd.DataFrame:
+    """The table with a row, in its place, for each label file that could not be read."""
+    if not source.unread:
+        return table
+    rows, files, reasons = zip(*source.unread, strict=True)
+    order = np.insert(np.arange(len(table)), rows, -1)
+    table = table.reindex(order).reset_index(drop=True)
+    table.loc[order < 0, "file"] = files
+    table.loc[order < 0, "status"] = [f"unreadable labels: {reason}" for reason in reasons]
+    return table
+
+
+def measure(
+    source: SourceLike,
+    *,
+    points: float | str | Sequence[float] = (0.2, 0.5, 0.8),
+    ceiling: float | None = None,
+    tracks: int = 0,
+    dct: int = 0,
+    lp: str | None = None,
+    lp_order: int = 12,
+    normalize: str | None = None,
+    channel: int | None = None,
+    executor: Executor | None = None,
+    batch_size: int | None = None,
+    progress: Callable[[int, int], None] | None = None,
+    **reading: Any,
+) -> pd.DataFrame:
+    """Measure every token of a source: one row each, in source order.
+
+    The columns are file, start and end (seconds), label, speaker, F1_20, F2_20, ..., B1_20, ... (hertz),
+    duration (seconds), what was asked for below, the source's other columns, and status. A token that
+    cannot be measured has NaN for its values and the reason in place of "ok".
+
+    source, and `tier`, `labels`, `speaker_from`, `label`, `speaker`: as for `read_source`.
+    points: where to measure, as shares of each token from 0 to 1.
+    ceiling: Praat's formant ceiling in hertz. None is 5,500, or less where the sample rate needs it.
+    tracks: also F1 to F3 in the middles of so many equal slices of each token: F1_t01, ...
+    dct: also so many cosine coefficients of each track, in hertz, the mean first: F1_dct0, ...
+    lp, lp_order: also this kind of `lpcore.features` at each point: cepstrum1_20, ...
+    normalize: also the formants normalised by this method of `normalize_table`.
+    channel: which one to read, from 1. None averages them.
+    executor, batch_size, progress: as for `vowels.corpus.walk`. The table does not depend on them.
+    """
+    recipe = Recipe(parse_points(points), ceiling, tracks, dct, lp, lp_order)
+    found = read_source(source, **reading)
+    walked = walk(found, recipe, channel=channel, executor=executor, batch_size=batch_size, progress=progress)
+    measured = pd.DataFrame(_measurements(recipe, walked), copy=False)
+    identity = found.tokens[_IDENTITY].assign(start=walked.spans[:, 0], end=walked.spans[:, 1])
+    table = pd.concat([identity, measured], axis=1)
+    carried = found.tokens.drop(columns=_IDENTITY)
+    taken = {*table.columns, *carried.columns, "status"}
+    for name in carried.columns.intersection([*table.columns, "status"]):
+        other = name
+        while other in taken:
+            other += "_input"
+        carried = carried.rename(columns={name: other})
+    return _with_unread(pd.concat([table, carried, pd.Series(walked.status, name="status")], axis=1), found)
