@@ -1,0 +1,282 @@
+"""CategoryART (Weenink & Pols): Fuzzy ART whose nodes carry class labels."""
+
+import math
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from classifiers.base import Classifier, over_tiles
+from classifiers.inputs import generator
+from classifiers.storage import State
+from lpcore.checks import Floats, choice, integer, number
+from lpcore.kernels.compile import Array
+from lpcore.kernels.resonance import COUNT, RELABEL, SKIP, TRACK, complement_code, learn, winners
+from lpcore.kernels.tiles import TILE
+from lpcore.kernels.vector import LANES, aligned
+from lpcore.parallel import run_blocks
+
+MAX_NETWORKS = 1000
+_RULES = {"count": COUNT, "skip": SKIP, "relabel": RELABEL, "track": TRACK}
+# Comparisons of a weight with an input in one turn of a network: a few hundredths of a second.
+_TURN = 2**29
+_MOST_MARK_BYTES = 2**27
+
+
+class Nodes(NamedTuple):
+    weights: Floats  # (nodes, 2 * features)
+    votes: Array  # (nodes, classes)
+
+
+class Rule(NamedTuple):
+    needed: float
+    rate: float
+    choice: float
+    on_mismatch: int
+
+
+def _least_overlap(vigilance: float, features: int) -> float:
+    """The smallest number whose quotient by `features`, as it is rounded, reaches the vigilance."""
+    overlap = vigilance * features * (1 - 1e-15)
+    while overlap / features < vigilance:
+        overlap = math.nextafter(overlap, math.inf)
+    return overlap
+
+
+def _norms(weights: Floats, choice: float) -> Floats:
+    return choice + np.cumsum(weights, axis=1)[:, -1]  # left to right, as the kernel sums
+
+
+class _Learner:
+    """One network in training. It works in short turns, so that several share threads and Ctrl-C is heard."""
+
+    def __init__(
+        self,
+        nodes: Nodes,
+        coded: Floats,
+        labels: Array,
+        rule: Rule,
+        epochs: int,
+        rng: np.random.Generator | None,
+    ) -> None:
+        self.coded, self.labels, self.rule, self.epochs, self.rng = coded, labels, rule, epochs, rng
+        self.queue, self.count = labels[:0], len(nodes.weights)
+        self.failed = np.zeros((len(coded), 0), np.int64)
+        self._make_room(nodes)
+
+    def _make_room(self, nodes: Nodes) -> None:
+        groups, size = max(2 * self.count, 256) // TILE + 1, self.coded.shape[1]
+        columns = np.full((groups * TILE, size + 1), -1.0)
+        columns[: self.count] = np.column_stack([nodes.weights, _norms(nodes.weights, self.rule.choice)])
+        self.tiles = aligned(groups, size + 1, TILE)
+        self.tiles[:] = columns.reshape(groups, TILE, -1).transpose(0, 2, 1)
+        self.votes = np.zeros((groups * TILE, nodes.votes.shape[1]), np.int64)
+        self.votes[: self.count] = nodes.votes
+        self.scratch = aligned(groups * TILE), np.empty(groups * TILE // LANES, np.int64)
+        if self.count * size > 2**12:  # below this, a sweep costs less than looking marks up
+            words = min(groups // 64 + 1, _MOST_MARK_BYTES // 8 // len(self.coded))
+            self.failed = np.pad(self.failed, ((0, 0), (0, words - self.failed.shape[1])))
+
+    def nodes(self) -> Nodes:
+        weights = self.tiles[:, :-1].transpose(0, 2, 1).reshape(len(self.votes), -1)
+        return Nodes(weights[: self.count].copy(), self.votes[: self.count].copy())
+
+    def busy(self) -> bool:
+        return bool(self.epochs or len(self.queue))
+
+    def turn(self) -> None:
+        work = 0
+        while work < _TURN and self.busy():
+            if not len(self.queue):
+                self.epochs -= 1
+                self.queue = self.rng.permutation(len(self.coded)) if self.rng else np.arange(len(self.coded))
+            if self.count == len(self.votes):
+                self._make_room(self.nodes())
+            picks = self.queue[: max(64, _TURN // self.tiles.size)]
+            done, self.count = learn(
+                self.coded,
+                self.labels,
+                picks,
+                *self.rule,
+                self.count,
+                self.tiles,
+                self.votes,
+                self.failed,
+                *self.scratch,
+            )
+            self.queue = self.queue[done:]
+            work += (done + 64) * self.tiles.size
+
+
+class CategoryART(Classifier, kind="classifiers.CategoryART"):
+    """Covers the training rows with boxes (nodes), and gives a row the label of the box that it chooses.
+
+    vigilance: from 0 to 1; a box's sides average at most 1 - vigilance of the features' ranges.
+    learning_rate: the share of the way that a box grows towards a row.
+    choice: the small constant in the choice value |x ∧ w| / (choice + |w|).
+    epochs: passes over the rows, reshuffled each time if `shuffle`.
+    on_mismatch: what happens when the winning node has another label. "count": it learns, and predicts its
+        most frequent label. "skip": nothing. "relabel": it learns and takes the new label. "track": match
+        tracking, as in Fuzzy ARTMAP.
+    bounds: (low, high), numbers or (features,) arrays, which are mapped to 0 and 1; by default the range of
+        the training rows. Values outside are clipped.
+    n_networks: networks that see the rows in different orders. Their probabilities are averaged.
+
+    Fitted, with an entry for each network: `weights_` (nodes, 2 * features), `node_labels_` (nodes,) and
+    `n_nodes_`. `bounds_` is (2, features).
+    """
+
+    def __init__(
+        self,
+        vigilance: float = 0.9,
+        learning_rate: float = 0.1,
+        choice: float = 1e-3,
+        epochs: int = 20,
+        on_mismatch: str = "count",
+        bounds: Any = None,
+        shuffle: bool = True,
+        n_networks: int = 1,
+        random_state: Any = None,
+    ) -> None:
+        self.vigilance = vigilance
+        self.learning_rate = learning_rate
+        self.choice = choice
+        self.epochs = epochs
+        self.on_mismatch = on_mismatch
+        self.bounds = bounds
+        self.shuffle = shuffle
+        self.n_networks = n_networks
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Learn from features X (rows, features) and labels y (rows,)."""
+        epochs = integer(self.epochs, "epochs")
+        X, classes, labels = self._examples(X, y)
+        return self._learn(X, classes, labels, labels[:0], epochs, self.shuffle)
+
+    def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
+        """Present more rows once, in their order. Without `bounds`, the first call's range is kept."""
+        return self._learn(*self._more_examples(X, y, classes), epochs=1, shuffle=False)
+
+    @property
+    def weights_(self) -> list[Floats]:
+        return [nodes.weights for nodes in self._networks]
+
+    @property
+    def node_labels_(self) -> list[Array]:
+        return [self.classes_[nodes.votes.argmax(axis=1)] for nodes in self._networks]
+
+    @property
+    def n_nodes_(self) -> list[int]:
+        return [len(nodes.weights) for nodes in self._networks]
+
+    def _checked_bounds(self, X: Floats) -> Floats:
+        if self.bounds is None:
+            columns = X.T.copy() if X.shape[1] < 16 else X.T  # NumPy is slow along a short axis
+            return np.array([columns.min(axis=1), columns.max(axis=1)])
+        try:
+            low, high = (np.broadcast_to(np.asarray(end, float), X.shape[1]) for end in self.bounds)
+        except (TypeError, ValueError):
+            raise ValueError("bounds must be (low, high), each a number or one for each feature") from None
+        if not (np.isfinite([low, high]).all() and (low < high).all()):
+            raise ValueError("bounds must be finite, with low below high")
+        return np.array([low, high])
+
+    def _learn(
+        self, X: Floats, classes: Array, labels: Array, earlier: Array, epochs: int, shuffle: bool
+    ) -> Self:
+        features = X.shape[1]
+        rule = Rule(
+            _least_overlap(number(self.vigilance, "vigilance", 0, 1), features),
+            number(self.learning_rate, "learning_rate", 0, 1),
+            number(self.choice, "choice", 1e-300, 1e100),
+            choice(self.on_mismatch, "on_mismatch", _RULES),
+        )
+        count = integer(self.n_networks, "n_networks", 1, MAX_NETWORKS)
+        bounds, passes = (self.bounds_, self._passes) if len(earlier) else (self._checked_bounds(X), epochs)
+        empty = Nodes(np.empty((0, 2 * features)), np.empty((0, 0), np.int64))
+        coded = np.empty((len(X), 2 * features))
+        complement_code(X, _unit_scaling(bounds), coded)
+        networks = self._networks if len(earlier) else [empty] * count
+        rngs = generator(self.random_state).spawn(len(networks)) if shuffle else [None] * len(networks)
+        learners = []
+        for (weights, votes), rng in zip(networks, rngs, strict=True):
+            widened = np.zeros((len(votes), len(classes)), np.int64)
+            widened[:, earlier] = votes
+            learners.append(_Learner(Nodes(weights, widened), coded, labels, rule, epochs, rng))
+        turn_ns = min(50 * coded.size * epochs, 3e7)
+        while busy := [learner for learner in learners if learner.busy()]:
+            run_blocks(
+                lambda start, stop: [learner.turn() for learner in busy[start:stop]], len(busy), turn_ns
+            )
+        networks = [learner.nodes() for learner in learners]
+        self._adopt(networks, bounds, rule.choice, passes if rule.on_mismatch == COUNT else 0, classes)
+        return self
+
+    def _adopt(
+        self, networks: list[Nodes], bounds: Floats, choice: float, passes: int, classes: Array
+    ) -> None:
+        """passes: the count that stands for one row, or 0 if nodes have one label each."""
+        norms = [_norms(nodes.weights, choice) for nodes in networks]
+        # One imaginary row, shared among the classes, keeps a node that saw few rows from being certain.
+        shares = [nodes.votes + passes / len(classes) for nodes in networks]
+        shares = [part / (part.sum(axis=1, keepdims=True) * len(networks)) for part in shares]
+        self.__dict__.update(
+            _networks=networks,
+            _norms=norms,
+            _shares=shares,
+            _choice=choice,
+            _passes=passes,
+            bounds_=bounds,
+            classes_=classes,
+        )
+
+    def _winners(self, X: Floats, network: int) -> Array:
+        weights, norms, out = (
+            self._networks[network].weights,
+            self._norms[network],
+            np.empty(len(X), np.int64),
+        )
+        scaling = _unit_scaling(self.bounds_)
+        over_tiles(
+            lambda part, tile: winners(X, part, scaling, weights, norms, tile, out),
+            np.arange(len(X)),
+            weights.shape[1] + 1,
+            weights.size + 3 * len(weights),
+        )
+        return out
+
+    def _probabilities(self, X: Floats) -> Floats:
+        total = self._shares[0].take(self._winners(X, 0), axis=0)
+        for network in range(1, len(self._networks)):
+            total += self._shares[network].take(self._winners(X, network), axis=0)
+        return total
+
+    def _state(self) -> dict[str, Any]:
+        networks = [nodes._asdict() for nodes in self._networks]
+        own = {"bounds": self.bounds_, "choice": self._choice, "passes": self._passes, "networks": networks}
+        return super()._state() | own
+
+    def _restore(self, state: State) -> None:
+        super()._restore(state)
+        networks = []
+        integer(len(state.value("networks", list)), "the number of networks", 1, MAX_NETWORKS)
+        for part in map(State, state.value("networks")):
+            weights = part.array("weights", (None, 2 * self.n_features_in_), low=0, high=1 + 1e-9)
+            votes = part.array("votes", (len(weights), len(self.classes_)), low=0, high=2**50, integer=True)
+            if not votes.any(axis=1).all():
+                raise ValueError("a node has no label")
+            networks.append(Nodes(weights, votes))
+        self._adopt(
+            networks,
+            state.array("bounds", (2, self.n_features_in_)),
+            float(state.array("choice", (), low=1e-300, high=1e100)),
+            int(state.array("passes", (), low=0, integer=True)),
+            self.classes_,
+        )
+
+
+def _unit_scaling(bounds: Floats) -> Floats:
+    """The offsets and factors that map bounds to [0, 1], and a constant feature to 0."""
+    half = bounds[1] / 2 - bounds[0] / 2
+    return np.array([bounds[0], np.divide(0.5, half, out=np.zeros_like(half), where=half > 1e-300)])

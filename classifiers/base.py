@@ -1,0 +1,160 @@
+"""What the five estimators share: checked input, labels from probabilities, and the walk over rows."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+from threadpoolctl import ThreadpoolController
+
+from classifiers.inputs import encode_labels, merge_labels
+from classifiers.storage import Saveable, State
+from lpcore.checks import Floats, frozen, integer
+from lpcore.kernels.compile import Array
+from lpcore.kernels.tiles import TILE
+from lpcore.kernels.vector import aligned
+from lpcore.parallel import run_blocks
+
+MAX_FEATURES = 2**16
+
+
+class Classifier(Saveable, ClassifierMixin, BaseEstimator):
+    """A subclass defines `fit` and `_probabilities`, and extends `_state` and `_restore`."""
+
+    _allows_nan = False
+    classes_: Array
+    n_features_in_: int
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self._allows_nan
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "classes_")
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """Probabilities (rows, classes), in the order of `classes_`, for features X (rows, features)."""
+        return self._probabilities(self._rows(X))
+
+    def predict(self, X: ArrayLike) -> Array:
+        """The most probable label (rows,) for features X (rows, features). A tie goes to the first class."""
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def _probabilities(self, X: Floats) -> Floats:
+        raise NotImplementedError
+
+    def _is_plain(self, X: Any) -> bool:
+        """Whether X needs none of scikit-learn's conversions, which cost more than a small call's own work."""
+        return (
+            type(X) is np.ndarray
+            and X.dtype.kind == "f"
+            and X.ndim == 2
+            and X.size > 0
+            and not hasattr(self, "feature_names_in_")
+            and bool(np.isfinite(X).all())
+        )
+
+    def _validate(self, *data: Any, **options: Any) -> Any:
+        finite = "allow-nan" if self._allows_nan else True
+        return validate_data(self, *data, dtype=np.float64, ensure_all_finite=finite, **options)
+
+    def _rows(self, X: Any) -> Floats:
+        """Checked features for a fitted model."""
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        if not (self._is_plain(X) and X.shape[1] == self.n_features_in_):
+            X = self._validate(X, reset=False, ensure_min_samples=0)
+        return frozen(X)
+
+    def _examples(self, X: Any, y: Any, *, reset: bool = True) -> tuple[Floats, Array, Array]:
+        """Checked features, their classes, and each row's class index.
+
+        With reset the model is unfitted until its caller sets `classes_`, last of all, so a fit that fails or
+        is interrupted cannot leave parts of two models for a kernel to read.
+        """
+        if reset:
+            self.__dict__.pop("classes_", None)
+        plain = (
+            self._is_plain(X) and type(y) is np.ndarray and y.dtype.kind in "iuU" and y.shape == X.shape[:1]
+        )
+        if plain and reset:
+            self.n_features_in_ = X.shape[1]
+        elif not (plain and X.shape[1] == self.n_features_in_):
+            X, y = self._validate(X, y, reset=reset)
+        integer(X.shape[1], "the number of features", 1, MAX_FEATURES)
+        return frozen(X), *encode_labels(y)
+
+    def _more_examples(
+        self, X: Any, y: Any, declared: ArrayLike | None
+    ) -> tuple[Floats, Array, Array, Array]:
+        """As `_examples` for `partial_fit`, with all classes so far, and where the earlier ones now stand."""
+        fitted = self.__sklearn_is_fitted__()
+        X, present, labels = self._examples(X, y, reset=not fitted)
+        classes = present
+        if declared is not None:
+            declared = merge_labels(np.ravel(declared))
+            classes = merge_labels(present, declared)
+            if len(classes) > len(declared):
+                raise ValueError(f"y has labels that are not in classes: {np.setdiff1d(present, declared)}")
+        earlier = self.classes_ if fitted else classes[:0]
+        classes = merge_labels(earlier, classes)
+        return X, classes, np.searchsorted(classes, present)[labels], np.searchsorted(classes, earlier)
+
+    def _state(self) -> dict[str, Any]:
+        names = getattr(self, "feature_names_in_", None)
+        return {"classes": self.classes_, "features": self.n_features_in_, "feature_names": names}
+
+    def _restore(self, state: State) -> None:
+        self.classes_ = state.labels("classes")
+        self.n_features_in_ = int(state.array("features", (), low=1, high=MAX_FEATURES, integer=True))
+        if "feature_names" in state:
+            names = state.value("feature_names", np.ndarray)
+            if names.shape != (self.n_features_in_,) or not all(isinstance(name, str) for name in names):
+                raise ValueError("'feature_names' must name each feature")
+            self.feature_names_in_ = names.astype(object)
+
+
+def over_tiles(
+    work: Callable[[Array, Floats], Any], picks: Array, lines: int, operations: float
+) -> list[Any]:
+    """Call work(some picks, a tile of so many lines) on threads. A row costs about so many multiplications."""
+    return run_blocks(
+        lambda start, stop: work(picks[start:stop], aligned(lines * TILE)),
+        len(picks),
+        10 + operations / 12,
+        multiple=TILE,
+    )
+
+
+_blas_lock = threading.Lock()
+_blas_holders: list[Any] = []
+_blas = cache(lambda: ThreadpoolController().select(user_api="blas"))
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_blas_lock.acquire, after_in_parent=_blas_lock.release, after_in_child=_blas_lock.release
+    )
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Hold BLAS to one thread, so that lpcore's thread count is the only one and changes no result.
+
+    The setting is the whole process's: the first caller in makes it, and the last one out undoes it.
+    """
+    with _blas_lock:
+        _blas_holders.append(_blas_holders[0] if _blas_holders else _blas().limit(limits=1))
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            limit = _blas_holders.pop()
+            if not _blas_holders:
+                limit.restore_original_limits()

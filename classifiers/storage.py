@@ -1,0 +1,229 @@
+"""Saving and loading models. docs/model-format.md describes the format."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted
+
+from classifiers import archive
+from lpcore.files import StrPath
+from lpcore.kernels.compile import Array
+
+MAX_CLASSES = 4096
+_MAX_TEXT_BYTES = 2**26
+_LARGEST = 1e300
+
+_KINDS: dict[str, type["Saveable"]] = {}
+
+
+class State:
+    """The values that a file holds for one model. Each is checked as it is taken; a fault is a ValueError."""
+
+    def __init__(self, values: dict[str, Any]) -> None:
+        self._values = values
+
+    def __contains__(self, name: str) -> bool:
+        return self._values.get(name) is not None
+
+    def value(self, name: str, kind: Any = object) -> Any:
+        """A value that is an instance of kind."""
+        if name not in self._values or not isinstance(self._values[name], kind):
+            raise ValueError(f"{name!r} is missing or has the wrong type")
+        return self._values[name]
+
+    def array(
+        self,
+        name: str,
+        shape: tuple[int | None, ...],
+        *,
+        low: float = -_LARGEST,
+        high: float = _LARGEST,
+        integer: bool = False,
+    ) -> Array:
+        """A contiguous float64 (or int64) array within closed bounds. None in shape is any length from 1."""
+        array = np.asarray(self.value(name, np.ndarray | int | float))
+        if array.dtype.kind not in ("iu" if integer else "iuf"):
+            raise ValueError(f"{name!r} must hold {'integers' if integer else 'numbers'}, not {array.dtype}")
+        if array.ndim != len(shape) or any(
+            found != wanted if wanted is not None else not found
+            for found, wanted in zip(array.shape, shape, strict=True)
+        ):
+            raise ValueError(f"{name!r} has the shape {array.shape}, not {shape}")
+        array = np.asarray(array, np.int64 if integer else np.float64, order="C")
+        if array.size and not low <= array.min() <= array.max() <= high:
+            raise ValueError(f"{name!r} has values outside [{low:g}, {high:g}]")
+        return array
+
+    def labels(self, name: str) -> Array:
+        """Class labels of any type: distinct, and in order."""
+        labels = self.value(name, np.ndarray)
+        if labels.ndim != 1 or not 1 <= len(labels) <= MAX_CLASSES or not np.all(labels[:-1] < labels[1:]):
+            raise ValueError(f"{name!r} must be 1 to {MAX_CLASSES:,} distinct labels in order")
+        return labels
+
+
+class Saveable:
+    """A mixin that gives an estimator `save` and `load`.
+
+    `class Model(Saveable, ..., kind="package.Model")` names the class in files. It defines `_state`, what the
+    fitted model needs, and `_restore`, which checks that state and sets it on a newly constructed model.
+    Values may be None, numbers, text, bytes, lists, tuples, dicts, slices, ranges, arrays and other such models.
+    """
+
+    _kind: ClassVar[str] = ""
+
+    def __init_subclass__(cls, kind: str = "", **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls._kind = kind  # not inherited: a subclass would come back as its parent
+        if kind:
+            _KINDS[kind] = cls
+
+    def save(self, path: StrPath) -> None:
+        """Write the fitted model to one file, atomically."""
+        save(self, path)
+
+    @classmethod
+    def load(cls, path: StrPath) -> Self:
+        """Read a model of this class. No code in the file is run; a damaged one raises ValueError."""
+        model = load(path)
+        if not isinstance(model, cls):
+            raise ValueError(f"{path} holds a {model._kind}, not a {cls._kind}")
+        return model
+
+    def _parameters(self) -> dict[str, Any]:
+        """The constructor's arguments. A random generator has no part in prediction, and is left out."""
+        return {
+            name: None if isinstance(value, np.random.RandomState | np.random.Generator) else value
+            for name, value in self.get_params(deep=False).items()  # type: ignore[attr-defined]
+        }
+
+    def _state(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def _restore(self, state: State) -> None:
+        raise NotImplementedError
+
+
+def _is_fitted(model: Any) -> bool:
+    try:
+        check_is_fitted(model)
+    except NotFittedError:
+        return False
+    return True
+
+
+def _encode(value: Any, arrays: dict[str, Array]) -> Any:
+    """JSON for a value. Every JSON object in it has one key, which names its type."""
+
+    def each(items: Any) -> list[Any]:
+        return [_encode(item, arrays) for item in items]
+
+    def named(items: dict[str, Any]) -> dict[str, Any]:
+        return dict(zip(items, each(items.values()), strict=True))
+
+    if isinstance(value, Saveable) and value._kind:
+        state = named(value._state()) if _is_fitted(value) else None
+        return {"model": {"kind": value._kind, "parameters": named(value._parameters()), "state": state}}
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    if isinstance(value, list):
+        return each(value)
+    if isinstance(value, tuple):
+        return {"tuple": each(value)}
+    if isinstance(value, dict):
+        return {"dict": [each(pair) for pair in value.items()]}
+    if isinstance(value, bytes):
+        return {"bytes": value.hex()}
+    if isinstance(value, slice | range):
+        return {type(value).__name__: each((value.start, value.stop, value.step))}
+    if hasattr(value, "__array__"):
+        array = np.asarray(value)
+        if array.dtype.kind in archive.NUMERIC_KINDS:
+            name = f"array_{len(arrays)}"
+            arrays[name] = array
+            return {"array": name}
+        if array.ndim == 1 and array.dtype.kind in "USOT":
+            return {"text" if array.dtype.kind in "US" else "objects": each(array.tolist())}
+    raise ValueError(
+        f"a {type(value).__name__} cannot be saved: a model file holds only lpcore's own models, "
+        "numbers, text and arrays"
+    )
+
+
+def _decode(node: Any, arrays: dict[str, Array]) -> Any:
+    if isinstance(node, list):
+        return [_decode(item, arrays) for item in node]
+    if not isinstance(node, dict):
+        return node
+    ((tag, body),) = node.items()
+    if tag == "model":
+        return _decode_model(body, arrays)
+    if tag == "array":
+        if body not in arrays:
+            raise ValueError(f"the array {body!r} is missing")
+        return arrays.pop(body)  # once only, so that a small file cannot stand for a large model
+    if tag == "bytes":
+        return bytes.fromhex(body)
+    if not isinstance(body, list):
+        raise ValueError(f"a {tag!r} must be a list")
+    items = _decode(body, arrays)
+    if tag == "text":
+        if not all(isinstance(item, str | bytes) for item in items):
+            raise ValueError("an array of text holds something else")
+        if 4 * len(items) * max(map(len, items), default=0) > min(_MAX_TEXT_BYTES, 1000 * len(str(body))):
+            return np.array(items, object)  # padding them all to the longest would take too much memory
+        return np.array(items, None if items else str)
+    if tag == "objects":
+        return np.fromiter(items, object, len(items))
+    if tag == "range" and len(range(*items)) > 2**24:
+        raise ValueError("a range is too long")
+    builders: dict[str, Any] = {
+        "tuple": tuple,
+        "dict": dict,
+        "slice": lambda items: slice(*items),
+        "range": lambda items: range(*items),
+    }
+    if tag not in builders:
+        raise ValueError(f"{tag!r} is not a type of value")
+    return builders[tag](items)
+
+
+def _decode_model(body: dict[str, Any], arrays: dict[str, Array]) -> Saveable:
+    def named(items: dict[str, Any]) -> dict[str, Any]:
+        return {name: _decode(item, arrays) for name, item in items.items()}
+
+    if body["kind"] not in _KINDS:
+        raise ValueError(
+            f"it holds a {body['kind']!r}, which is not a known model; if that is one of lpcore's, "
+            "call that class's own `load`"
+        )
+    model = _KINDS[body["kind"]](**named(body["parameters"]))
+    if body["state"] is not None:
+        model._restore(State(named(body["state"])))
+    return model
+
+
+def save(model: Saveable, path: StrPath) -> None:
+    """Write a fitted model to one file, atomically. The path is used as it is: no extension is added."""
+    arrays: dict[str, Array] = {}
+    header = _encode(model, arrays)
+    check_is_fitted(model)
+    archive.write(path, header, arrays)
+
+
+def load(path: StrPath) -> Any:
+    """Read a model that `save` wrote. No code in the file is run; a damaged one raises ValueError."""
+    header, arrays = archive.read(path)
+    try:
+        with np.errstate(all="ignore"):
+            model = _decode(header, arrays)
+    except ValueError as error:
+        raise ValueError(f"{path} is damaged or cannot be loaded: {error}") from error
+    except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError) as error:
+        raise ValueError(f"{path} is damaged: its header is malformed ({error!r})") from error
+    if not isinstance(model, Saveable) or not _is_fitted(model):
+        raise ValueError(f"{path} is damaged: it holds no fitted model")
+    return model
