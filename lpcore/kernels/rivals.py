@@ -1,0 +1,114 @@
+"""For each sample, the classes that can take the decision from its own under some fusion weights.
+
+Most samples are right or wrong whatever the weights, and most classes never come near the top. The weight
+searches see only what is left. Every shortcut here holds for the rounded sums of `linear_decisions`.
+"""
+
+import numpy as np
+
+from lpcore.kernels.combine import TIE, gather
+from lpcore.kernels.compile import Array, kernel
+from lpcore.kernels.vector import LANES, any_lane, load, mask_bits, maximum, minimum, select, splat, store
+
+# A lead of this share of the largest score is neither a tie nor rounding.
+CLEAR = 4 * TIE
+# Added to a score's size, so that margins also cover the absolute rounding of subnormal numbers.
+TINY = 1e-280
+
+# A contest is an open sample. Its own scores are in table row OWN, its rivals' in the rows up to STOP,
+# and those before LATER belong to lower class indices, which win ties.
+SAMPLE, OWN, LATER, STOP = range(4)
+
+
+@kernel
+def find_rivals(
+    scores: Array,
+    start: int,
+    stop: int,
+    y: Array,
+    units: Array,
+    tile: Array,
+    starts: Array,
+    sums: Array,
+    picks: Array,
+    contests: Array,
+    table: Array,
+) -> tuple[int, int, int]:
+    """Fill contests and table for samples start to stop, which y and units number from 0.
+
+    y is padded to whole vectors; sums (2 * members, LANES) and picks (classes + 1,) are scratch. Returns the
+    numbers of contests (-1 if a score is not finite) and of table rows, and the summed units of the samples
+    that are always right.
+    """
+    members, _, classes = scores.shape
+    stride = tile.shape[1] * LANES
+    keep = members * stride
+    # Lanes of each member's score for the true class, and of a mean over classes that come first somewhere.
+    own, mix = 0, members * LANES
+    count = rows = certain = 0
+    poison = splat(0.0)
+    for first in range(start, stop, LANES):
+        gather(scores, first, stop, tile, starts)
+        label = load(y, first - start)
+        size = splat(0.0)
+        for m in range(members):
+            mine, largest, bad = splat(0.0), splat(0.0), splat(0.0)
+            for c in range(classes):
+                score = load(tile, m * stride + c * LANES)
+                mine = select(label == c, score, mine)
+                largest = maximum(largest, abs(score))
+                bad += score
+            store(sums, own + m * LANES, mine)
+            store(sums, mix + m * LANES, mine)
+            size = maximum(size, largest)
+            poison += bad * 0.0
+        clear = CLEAR * (size + TINY)
+
+        lost = label < 0.0
+        mixed = splat(1.0)
+        for c in range(classes):
+            least, most = splat(np.inf), splat(-np.inf)
+            for m in range(members):
+                lead = load(sums, own + m * LANES) - load(tile, m * stride + c * LANES)
+                least, most = minimum(least, lead), maximum(most, lead)
+            lost |= (most < -clear) | ((label > c) & (most <= 0.0))
+            store(tile, keep + c * LANES, select((least < 0.0) | ((label > c) & (least <= clear)), 1.0, 0.0))
+            ahead = least < -clear
+            mixed += select(ahead, 1.0, 0.0)
+            for m in range(members):
+                score = select(ahead, load(tile, m * stride + c * LANES), 0.0)
+                store(sums, mix + m * LANES, load(sums, mix + m * LANES) + score)
+
+        # A class that trails the mean of other classes in every member is never near the top.
+        for c in range(classes):
+            gap = splat(np.inf)
+            for m in range(members):
+                gap = minimum(gap, load(sums, mix + m * LANES) - mixed * load(tile, m * stride + c * LANES))
+            trails = (gap > mixed * clear) & (gap < np.inf)
+            lost |= trails & (label == c)
+            store(tile, keep + c * LANES, select(trails, 0.0, load(tile, keep + c * LANES)))
+
+        for i in range(min(LANES, stop - first)):
+            if mask_bits(lost) >> i & 1:
+                continue
+            sample = first - start + i
+            picks[0] = y[sample]
+            found, earlier = 1, 0
+            for c in range(classes):
+                kept = tile[members, c, i] != 0.0
+                picks[found] = c
+                found += kept
+                earlier += kept & (c < y[sample])
+            if found == 1:
+                certain += units[sample]
+                continue
+            for k in range(found):
+                for m in range(members):
+                    table[rows + k, m] = tile[m, picks[k], i]
+            contests[count, SAMPLE] = sample
+            contests[count, OWN] = rows
+            contests[count, LATER] = rows + 1 + earlier
+            contests[count, STOP] = rows + found
+            count += 1
+            rows += found
+    return -1 if any_lane(poison != 0.0) else count, rows, certain
