@@ -129,7 +129,7 @@ def _classify(
 
     def work(part: Array, tile: Floats) -> None:
         if constants is None:
-            network_outputs(X, part, scaling, sizes, weights, True, tile, out)
+            network_outputs(X, part, scaling, sizes, weights, False, True, tile, out)
         else:
             quadratic_probabilities(X, part, scaling, weights, constants, tile, out)
 

@@ -1,5 +1,6 @@
 """The radial basis function network."""
 
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
@@ -11,12 +12,14 @@ from classifiers.inputs import column_scaling, folds, is_auto, sample, wants_sca
 from classifiers.regression import Examples, Layer, fit_temperature, grow, output_layer
 from classifiers.storage import State
 from classifiers.units import given_spread, per_spread
-from lpcore.checks import Floats, integer, number
+from lpcore.checks import Floats, choice, integer, number
 from lpcore.kernels.compile import Array
 from lpcore.kernels.radial import radial_outputs
 
 MAX_UNITS = 2048
-_DEFAULT_UNITS = 512
+_FIRST_UNITS, _DEFAULT_UNITS = 128, 512
+# A setting must lower the held-out error by this share to be preferred.
+_LEAST_GAIN = 1e-3
 # Rows that the search for settings and the choice of centres look at. The output layer sees every row.
 _SEARCH_ROWS = 8192
 # Up to this many rows, each is a candidate centre when there is a goal, and each fold is held out in turn.
@@ -69,21 +72,35 @@ class _Trials:
             self.results[setting] = float(np.mean(errors**2)), outputs
         return self.results[setting]
 
-    def climb(
-        self, best: Setting, name: str, factor: float, low: float, high: float, retune: bool
-    ) -> Setting:
-        """Multiply or divide one setting for as long as the error falls, with the best ridge at each step."""
+    def _climb(self, best: Setting, moves: Iterable[Callable[[Setting], Setting]]) -> Setting:
+        """Repeat the first move that lowers the error, for as long as it does."""
         start = best
-        for step in (factor,) if name == "units" else (factor, 1 / factor):
-            while best is start or step == factor or getattr(best, name) < getattr(start, name):
-                value = type(getattr(best, name))(np.clip(getattr(best, name) * step, low, high))
-                trial = best._replace(**{name: float(f"{value:.12g}") if name != "units" else value})
-                if retune and trial != best:
-                    trial = self.climb(trial, "ridge", 8, 1e-7, 1e3, False)
-                if self.score(trial)[0] > self.score(best)[0] * (1 - 1e-3) or trial == best:
-                    break
+        for move in moves:
+            while self.score(trial := move(best))[0] < self.score(best)[0] * (1 - _LEAST_GAIN):
                 best = trial
+            if best != start:
+                break
         return best
+
+    def search(self, spread: float | None, ridge: float | None, most: int, radius: float) -> Setting:
+        """Climb along the spread and then the units, with the best ridge at each step."""
+
+        def times(name: str, factor: float, low: float, high: float) -> Callable[[Setting], Setting]:
+            def move(setting: Setting) -> Setting:
+                moved = setting._replace(**{name: min(max(getattr(setting, name) * factor, low), high)})
+                return moved if name == "ridge" else tuned(moved)
+
+            return move
+
+        def tuned(setting: Setting) -> Setting:
+            if ridge is not None:
+                return setting
+            return self._climb(setting, [times("ridge", factor, 2.0**-24, 2.0**9) for factor in (1 / 8, 8)])
+
+        best = tuned(Setting(spread or radius, 1 / 8 if ridge is None else ridge, min(most, _FIRST_UNITS)))
+        if spread is None:
+            best = self._climb(best, [times("spread", f, radius / 1e4, radius * 8) for f in (1.6, 1 / 1.6)])
+        return self._climb(best, [times("units", 2, 1, min(most, _DEFAULT_UNITS))])
 
 
 class RBF(Classifier, kind="classifiers.RBF"):
@@ -97,6 +114,7 @@ class RBF(Classifier, kind="classifiers.RBF"):
     max_units: the most units. None is up to 512: as many as the goal needs, or without one, as many as help.
     ridge: the weight of a smoothness penalty beside the summed squared error. "auto" is 0 when both a spread
         and a goal are given, which makes this MATLAB's newrb.
+    selection: "ols" picks from twice as many candidates as units; "random" from no more than it may keep.
 
     Fitted: `centers_` (units, features), `coef_` (classes, units), `intercept_` (classes,), `n_units_`,
     `spread_`, `ridge_` and `temperature_`. Probabilities are softmax(outputs / temperature_).
@@ -109,12 +127,14 @@ class RBF(Classifier, kind="classifiers.RBF"):
         goal: float | None = None,
         max_units: int | None = None,
         ridge: float | str = "auto",
+        selection: str = "ols",
     ) -> None:
         self.spread = spread
         self.scale = scale
         self.goal = goal
         self.max_units = max_units
         self.ridge = ridge
+        self.selection = selection
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Learn from features X (rows, features), labels y (rows,) and groups (rows,), such as speakers."""
@@ -124,6 +144,8 @@ class RBF(Classifier, kind="classifiers.RBF"):
         if ridge is None and spread is not None and goal is not None:
             ridge = 0.0
         most = _DEFAULT_UNITS if self.max_units is None else integer(self.max_units, "max_units")
+        greedy = choice(self.selection, "selection", {"ols": True, "random": False})
+        open_ended = goal is None and self.max_units is None
         X, classes, labels = self._examples(X, y)
         most = integer(min(most, len(X)), "max_units", 1, MAX_UNITS)
         scaling, radius = column_scaling(X, wants_scaling(self.scale, spread is None))
@@ -132,34 +154,19 @@ class RBF(Classifier, kind="classifiers.RBF"):
         pool = _candidates(picks, labels, rng)
 
         with serial_blas():
-            trials = _Trials(examples, scaling, fold, picks, X[pool[:_DEFAULT_UNITS]])
-            setting = Setting(spread or radius, 0.1 if ridge is None else ridge, min(most, 128))
-            searched = spread is None or ridge is None or (goal is None and self.max_units is None)
-            if searched:
-                if ridge is None:
-                    setting = trials.climb(setting, "ridge", 8, 1e-7, 1e3, False)
-                if spread is None:
-                    setting = trials.climb(setting, "spread", 1.6, radius / 1e4, radius * 8, ridge is None)
-                setting = trials.climb(setting, "units", 2, 1, min(most, _DEFAULT_UNITS), ridge is None)
-                if goal is None and self.max_units is None:
-                    most = setting.units
-            count = len(X) if goal is not None and len(X) <= _FEW_ROWS else 2 * most
+            trials = None
+            if spread is None or ridge is None or open_ended:
+                trials = _Trials(examples, scaling, fold, picks, X[pool[:_DEFAULT_UNITS]])
+                spread, ridge, units = trials.search(spread, ridge, most, radius)
+                most = units if open_ended else most
+            count = (len(X) if goal is not None and len(X) <= _FEW_ROWS else 2 * most) if greedy else most
             centers, weights = _train(
-                examples,
-                per_spread(scaling, setting.spread),
-                np.sort(pool[:count]),
-                picks,
-                setting.ridge,
-                most,
-                goal,
+                examples, per_spread(scaling, spread), np.sort(pool[:count]), picks, ridge, most, goal
             )
-            if not searched:
-                trials, setting = (
-                    _Trials(examples, scaling, fold, picks, centers),
-                    setting._replace(units=len(centers)),
-                )
-            self.temperature_ = fit_temperature(trials.score(setting)[1], trials.labels)
-        self._scaling, self.spread_, self.ridge_ = scaling, setting.spread, setting.ridge
+            if trials is None:
+                trials, units = _Trials(examples, scaling, fold, picks, centers), len(centers)
+            self.temperature_ = fit_temperature(trials.score(Setting(spread, ridge, units))[1], trials.labels)
+        self._scaling, self.spread_, self.ridge_ = scaling, spread, ridge
         self._adopt(centers, weights)
         self.classes_ = classes
         return self
@@ -239,7 +246,9 @@ def _train(
     gram = examples.gram(layer, picks)
     if ridge:
         gram[: len(pool), : len(pool)] += ridge * layer.among(candidates)
-    chosen = grow(gram, len(pool), most, (goal or 0) * len(rows) * examples.classes)
+    chosen = np.arange(len(pool))
+    if goal is not None or most < len(pool):
+        chosen = grow(gram, len(pool), most, (goal or 0) * len(rows) * examples.classes)
     centers, kept = candidates[chosen], np.append(chosen, np.arange(len(pool), len(gram)))
     gram = gram[np.ix_(kept, kept)]
     if len(picks) < len(rows):
