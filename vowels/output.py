@@ -4,49 +4,28 @@ import gzip
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
-import numpy as np
 import pandas as pd
 
 from lpcore.files import StrPath, atomic_write, check_writable
+from vowels.csv_text import csv_blocks
 from vowels.extras import require
 
 __all__ = ["check_table_path", "write_table"]
 
-_CSV_BLOCK_CELLS = 200_000
 _XLSX_ROWS, _XLSX_COLUMNS = 1_048_575, 16_384
-_NEEDS_QUOTES = re.compile(r'[",\r\n]')
 # XML has no room for these. Spreadsheets read _x001B_ as the character, so a literal _x001B_ is escaped too.
 _NOT_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
-def _quoted(value: object) -> str:
-    text = str(value)
-    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
-
-
-def _csv_cells(column: pd.Series) -> list[str]:
-    if column.dtype == np.float64:
-        cells = list(map(repr, column.tolist()))
-        for row in np.flatnonzero(column.isna()):
-            cells[row] = ""
-        return cells
-    codes, values = pd.factorize(column)
-    return np.array([*map(_quoted, values.tolist()), ""], dtype=object)[codes].tolist()
-
-
-def _write_csv(table: pd.DataFrame, file: Any) -> None:
-    file.write((",".join(map(_quoted, table.columns)) + "\n").encode())
-    step = max(1, _CSV_BLOCK_CELLS // max(1, table.shape[1]))
-    for start in range(0, len(table), step):
-        columns = [_csv_cells(column) for _, column in table.iloc[start : start + step].items()]
-        file.write(("\n".join(map(",".join, zip(*columns, strict=True))) + "\n").encode())
+def _write_csv(table: pd.DataFrame, file: BinaryIO) -> None:
+    file.writelines(csv_blocks(table))
 
 
 def _write_gzip(table: pd.DataFrame, file: BinaryIO) -> None:
     with gzip.GzipFile("", "wb", 4, file, mtime=0) as packed:
-        _write_csv(table, packed)
+        packed.writelines(csv_blocks(table))
 
 
 def _write_parquet(table: pd.DataFrame, file: BinaryIO) -> None:
@@ -103,7 +82,7 @@ def check_table_path(path: StrPath, inputs: Iterable[StrPath] = (), *, rows: int
 
 
 def write_table(table: pd.DataFrame, path: StrPath) -> None:
-    """Write a table, without its index, as .csv (UTF-8), .csv.gz, .parquet or .xlsx. Missing values are empty."""
+    """Write a table, without its index, as .csv (UTF-8), .csv.gz, .parquet or .xlsx."""
     write = _writer(path, *table.shape)
     with atomic_write(path) as file:
         write(table, file)

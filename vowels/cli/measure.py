@@ -24,6 +24,7 @@ def command(
         str, typer.Option(metavar="P,Q,...", help="Where to measure, as shares of each vowel.")
     ] = "0.2,0.5,0.8",
     ceiling: Annotated[str | None, typer.Option(metavar="HZ", help="Praat's formant ceiling.")] = None,
+    f0: Annotated[bool, typer.Option("--f0", help="Add the fundamental frequency.")] = False,
     tracks: Annotated[
         int, typer.Option(metavar="N", help="Add whole tracks, in N equal slices.", show_default=False)
     ] = 0,
@@ -63,6 +64,7 @@ def command(
             found,
             points=points,
             ceiling=hertz,
+            f0=f0,
             tracks=tracks,
             dct=dct,
             lp=lp,

@@ -48,20 +48,31 @@ def open_audio(path: StrPath) -> soundfile.SoundFile:
     return audio
 
 
-def read_samples(audio: soundfile.SoundFile, first: int, count: int, channel: int | None) -> NDArray[Any]:
-    """At most `count` samples from sample `first` on, as one float64 channel with full scale at 1."""
+def read_samples(
+    audio: soundfile.SoundFile, first: int, count: int, channel: int | None, *, raw: bool = False
+) -> NDArray[Any]:
+    """At most `count` samples from sample `first` on, as one float64 channel with full scale at 1.
+
+    raw: leave a 16-bit channel as int16.
+    """
     if channel and channel > audio.channels:
         raise ValueError(f"no channel {channel}: the audio has {audio.channels}")
     short = audio.subtype == "PCM_16"  # NumPy converts these several times faster than libsndfile
+    dtype = "int16" if short else "float64"
+    samples = np.empty((count, audio.channels), dtype)
     try:
-        audio.seek(first)
-        samples = audio.read(count, "int16" if short else "float64", always_2d=True)
+        if first != audio.tell():  # a seek is slow in FLAC
+            audio.seek(first)
+        samples = samples[: audio.buffer_read_into(samples, dtype)]
     except soundfile.LibsndfileError as error:
         raise ValueError(f"unreadable audio file: {error.error_string.rstrip('.')}") from None
-    columns = [samples[:, channel - 1]] if channel else list(samples.T)
+    columns = [samples[:, channel - 1]] if channel else [samples[:, index] for index in range(audio.channels)]
+    if len(columns) == 1 and (raw or not short):
+        return np.ascontiguousarray(columns[0])
     signal = columns[0].astype(np.float64)
-    for column in columns[1:]:
-        signal += column
+    with np.errstate(invalid="ignore", over="ignore"):
+        for column in columns[1:]:
+            signal += column
     signal *= (2.0**-15 if short else 1.0) / len(columns)
     return signal
 

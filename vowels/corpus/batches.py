@@ -7,13 +7,14 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Executor, as_completed
 from dataclasses import dataclass
 from functools import partial
-from numbers import Integral
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from lpcore import checks
 from lpcore.parallel import run_blocks, threads
 from vowels.corpus.audio import check_channel, open_audio, read_samples
 from vowels.corpus.source import Source
@@ -33,7 +34,8 @@ _BATCH_NS = 30e6
 class Clip(NamedTuple):
     """A whole file of up to 30 s, or one token of a longer file with 100 ms on each side.
 
-    signal: (samples,) float64. rate: Hz. rows: (n,) the tokens' rows in the table, rising.
+    signal: (samples,) float64 with full scale at 1. rate: Hz.
+    rows: (n,) the tokens' rows in the table, rising.
     spans: (n, 2) their starts and ends in seconds from the signal's start. They may overshoot it by 5 ms.
     bounded: False where the table gave no times, so that the spans are the whole file.
     """
@@ -102,7 +104,7 @@ def _sample_fault(signal: Array, rate: int, start: float, end: float, floats: bo
     return "silence" if inner[0] == inner[len(inner) // 2] and inner.min() == inner.max() else None
 
 
-def _clips(piece: _Piece, channel: int | None, outcome: _Outcome) -> Iterator[Clip]:
+def _clips(piece: _Piece, channel: int | None, raw: bool, outcome: _Outcome) -> Iterator[Clip]:
     """The piece's audio. Tokens that have none go into the outcome's failures."""
     try:
         audio = open_audio(piece.path)
@@ -128,7 +130,7 @@ def _clips(piece: _Piece, channel: int | None, outcome: _Outcome) -> Iterator[Cl
                         raise ValueError(fault)
                     first = max(0, round((start - MARGIN_SECONDS) * rate))
                     last = min(length, round((end + MARGIN_SECONDS) * rate))
-                signal = read_samples(audio, first, last - first, channel)
+                signal = read_samples(audio, first, last - first, channel, raw=raw)
             except ValueError as error:
                 outcome.failures.update((row, str(error)) for row, _ in group)
                 continue
@@ -144,12 +146,12 @@ def _clips(piece: _Piece, channel: int | None, outcome: _Outcome) -> Iterator[Cl
                 yield Clip(signal, rate, np.array(spans), np.array(rows), bounded)
 
 
-def _run_batch(work: Work, channel: int | None, batch: list[_Piece]) -> _Outcome:
+def _run_batch(work: Work, channel: int | None, raw: bool, batch: list[_Piece]) -> _Outcome:
     outcome = _Outcome(np.empty(0, int), {}, {}, {})
     rows, results = [], []
     with threads(1):  # batches are the unit of parallel work
         for piece in batch:
-            for clip in _clips(piece, channel, outcome):
+            for clip in _clips(piece, channel, raw, outcome):
                 try:
                     results.append(work(clip))
                     rows.append(clip.rows)
@@ -181,7 +183,7 @@ def _plan(source: Source, spans: Array, status: Array, batch_size: int) -> list[
     )
     batches: list[list[_Piece]] = []
     size, root = batch_size, str(source.root)
-    for begin, finish in zip(edges, edges[1:], strict=False):
+    for begin, finish in pairwise(edges):
         path = os.path.join(root, names[code_list[begin]])  # noqa: PTH118 (several times faster)
         for first in range(begin, finish, _PIECE_TOKENS):
             last = min(first + _PIECE_TOKENS, finish)
@@ -198,6 +200,7 @@ def walk(
     work: Work,
     *,
     channel: int | None = None,
+    raw: bool = False,
     executor: Executor | None = None,
     batch_size: int | None = None,
     progress: Callable[[int, int], None] | None = None,
@@ -207,6 +210,7 @@ def walk(
     work returns named arrays with a row for each of the clip's tokens. One named "status" may give reasons
         for single tokens; a ValueError costs the clip's tokens only. It must pickle if there is an executor.
     channel: which one to read, from 1; None averages them.
+    raw: hand 16-bit audio over as int16, which is quicker for work that does not depend on the level.
     executor: any `concurrent.futures.Executor`, which is sent paths and spans; None uses `lpcore.threads`.
     batch_size: about how many tokens go into a task. No result depends on it.
     progress: called with (tokens done, tokens in all), from any thread but one call at a time.
@@ -216,8 +220,7 @@ def walk(
     check_channel(channel)
     if batch_size is None:
         batch_size = 256 if executor else 64
-    if not isinstance(batch_size, Integral) or batch_size < 1:
-        raise ValueError(f"batch_size must be a positive integer, not {batch_size!r}")
+    checks.integer(batch_size, "batch_size")
     total = len(source.tokens)
     result = Walk(
         {}, np.full(total, "ok", dtype=object), source.tokens[["start", "end"]].to_numpy(float, copy=True)
@@ -241,7 +244,7 @@ def walk(
             if progress:
                 progress(done, total)
 
-    run = partial(_run_batch, work, channel)
+    run = partial(_run_batch, work, channel, raw)
     if executor is None:
         run_blocks(
             lambda first, last: [gather(run(batch)) for batch in batches[first:last]], len(batches), _BATCH_NS

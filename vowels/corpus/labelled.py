@@ -54,7 +54,11 @@ def _text(names: Iterable[str | None], codes: NDArray[Any]) -> NDArray[Any]:
     return np.array([*(name or None for name in names), None], dtype=object)[codes]
 
 
-def _read_timit(root: str, recording: Recording, file: str) -> list[_Stream]:
+def _reason(file: str, error: Exception) -> str:
+    return f"{file}: {getattr(error, 'strerror', error)}".encode(errors="replace").decode()
+
+
+def _read_timit(root: str, recording: Recording, file: str, wordless: list[str]) -> list[_Stream]:
     try:
         with open_audio(root + file) as audio:
             rate, length = audio.samplerate, audio.frames
@@ -70,8 +74,8 @@ def _read_timit(root: str, recording: Recording, file: str) -> list[_Stream]:
     if ".wrd" in recording:
         try:
             words = timit.parse_intervals(read_label_bytes(root + recording[".wrd"]), rate)
-        except ValueError as error:
-            raise ValueError(f"its words, {basename(recording['.wrd'])}: {error}") from None
+        except (ValueError, OSError) as error:
+            wordless.append(_reason(recording[".wrd"], error))
     return [_Stream(file, True, "", phones, words)]
 
 
@@ -222,12 +226,18 @@ def _mention(names: list[str], noun: str, what: str) -> list[str]:
     return [f"{counted(len(names), noun)} {what}: {listing(names, _FILES_NAMED)}."] if names else []
 
 
+def _faults(reasons: list[str], noun: str) -> list[str]:
+    lines = [f"  {reason}" for reason in reasons[:_FILES_NAMED]]
+    return [f"{counted(len(reasons), noun)} could not be read:", *lines] if reasons else []
+
+
 def read_labelled(
     root: Path, scan: Scan, tier: str | None, labels: str | None, speaker_from: str | None
 ) -> Source:
     """The tokens of those recordings that have labels. A label file that cannot be read costs only itself."""
     streams: list[_Stream] = []
     unread, label_files, unlabelled = [], [], []
+    wordless: list[str] = []
     prefix = f"{root}/"
     for recording in scan.recordings:
         kind = ".phn" if ".phn" in recording and tier is None else ".textgrid"
@@ -241,14 +251,12 @@ def read_labelled(
             if re.search("[\ud800-\udfff]", file):
                 raise ValueError("its name is not valid UTF-8; rename it")
             if kind == ".phn":
-                streams += _read_timit(prefix, recording, file)
+                streams += _read_timit(prefix, recording, file, wordless)
             else:
                 streams += _read_textgrid(prefix, recording, file, tier)
         except (ValueError, OSError) as error:
-            reason = f"{recording[kind]}: {getattr(error, 'strerror', error)}"
-            unread.append(
-                Unread(len(streams), *(text.encode(errors="replace").decode() for text in (file, reason)))
-            )
+            name = file.encode(errors="replace").decode()
+            unread.append(Unread(len(streams), name, _reason(recording[kind], error)))
     if not streams:
         others = f" (nor could {counted(len(unread) - 1, 'other label file')} be read)" * (len(unread) > 1)
         raise ValueError(
@@ -260,8 +268,7 @@ def read_labelled(
     rules += _mention(empty, "file", "with no such token")
     rules += _mention(unlabelled, "audio file", "with no labels")
     rules += _mention(scan.closed, "folder", "could not be opened")
-    if unread:
-        rules.append(f"{counted(len(unread), 'label file')} could not be read:")
-        rules += [f"  {fault.reason}" for fault in unread[:_FILES_NAMED]]
+    rules += _faults([fault.reason for fault in unread], "label file")
+    rules += _faults(wordless, "word file")
     placed = (fault._replace(row=int(np.searchsorted(owner, fault.row))) for fault in unread)
     return Source(tokens, root, rules=tuple(rules), unread=tuple(placed), label_files=tuple(label_files))

@@ -48,7 +48,7 @@ def group_names(names: Iterable[str], prefix: str = "") -> list[Recording]:
 
 
 def scan_folder(root: Path) -> Scan:
-    """Every recording at or below the root, folder by folder in order of name. Hidden files are passed over."""
+    """Every recording at or below the root, in order of name. Hidden files are passed over."""
     scan = Scan()
     seen = set()
     pending = deque([""])

@@ -1,7 +1,7 @@
 """The token table of a source, and the rules that every kind of source shares."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from posixpath import basename, dirname, splitext
@@ -60,7 +60,17 @@ class Source:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def step_aside(carried: Collection[str], taken: Collection[str]) -> dict[str, str]:
+    """New names, ending in _input, for the user's columns whose names we need."""
+    names: dict[str, str] = {}
+    for name in set(carried).intersection(taken):
+        names[name] = name
+        while names[name] in carried or names[name] in taken:
+            names[name] += "_input"
+    return names
 
 
 def compile_pattern(pattern: str, option: str) -> re.Pattern[str]:
@@ -92,7 +102,8 @@ def speakers_from_paths(files: Sequence[str], rule: str) -> tuple[list[str | Non
     pattern = compile_pattern(rule, "--speaker-from")
     if not pattern.groups:
         raise ValueError(
-            f"--speaker-from must be tier, folder, file, none or a regular expression with a (group), not {rule!r}"
+            "--speaker-from must be tier, folder, file, none or a regular expression with a (group), "
+            f"not {rule!r}"
         )
     speakers: list[str | None] = []
     for file in files:

@@ -1,6 +1,8 @@
 """Token tables and tables of measurements: which column means what."""
 
+import os
 import re
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -9,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from vowels.corpus.cells import Cells
-from vowels.corpus.source import Source, compile_pattern, no_match, speakers_from_paths
+from vowels.corpus.source import Source, compile_pattern, counted, no_match, speakers_from_paths, step_aside
 from vowels.corpus.text import first_in_milliseconds, listing, milliseconds_message
 
 _TIME_ENDINGS = ("", "_time", "time", "_s", "_sec", "_seconds", "_time_s", "_ms", "_msec", "_time_ms")
@@ -26,10 +28,12 @@ _NAMES = {
     "label": ("label", "vowel", "phone", "phoneme", "class", "y"),
     "speaker": ("speaker", "speaker_id", "talker", "subject", "participant"),
 }
+_KNOWN = frozenset().union(*_NAMES.values())
 _FORMANT = re.compile(r"f[0-9](?:_[0-9]+(?:_[0-9]+)?)?(?:_hz)?")
 _OTHER_MEASUREMENT = re.compile(
     r"duration|f[1-9]_dct[0-9]+|(?:predictor|reflection|lar|cepstrum|lsf)[0-9]+_[0-9_]+"
 )
+_DECIMAL = re.compile(r"[-+]?(?:0|[1-9][0-9]*)(?:[.,][0-9]+)?")
 _NOT_MEASUREMENT = re.compile(r"unnamed_[0-9]+|id|index|row|row_names|token")
 
 
@@ -40,8 +44,7 @@ def _key(name: str) -> str:
 
 def is_known(name: str) -> bool:
     """Whether a cell looks like one of the headers that mean something here."""
-    key = _key(name)
-    return any(key in names for names in _NAMES.values()) or bool(_FORMANT.fullmatch(key))
+    return _key(name) in _KNOWN or _is_formant(name)
 
 
 def _find(cells: Cells, names: Sequence[str]) -> str | None:
@@ -77,30 +80,109 @@ def _times(cells: Cells, start: str | None, end: str | None) -> list[Any]:
 
 def _formant(cells: Cells, column: str) -> Any:
     values = cells.numbers(column)
-    # Trackers write 0 where they found nothing. In normalised columns, which have negative values, it is a value.
+    # Trackers write 0 where they found nothing. Only among normalised values, some negative, is it a value.
     return values if (values < 0).any() else np.where(values == 0, np.nan, values)
 
 
-def _default_features(others: dict[str, Any]) -> list[str]:
+def _is_formant(name: str) -> bool:
+    return bool(_FORMANT.fullmatch(_key(name)))
+
+
+def _default_features(cells: Cells, others: dict[str, Any]) -> list[str]:
     """Formants and what `measure` writes beside them; without formants, every column of numbers."""
-    keys = {name: _key(name) for name in others}
-    numeric = [
-        name for name, values in others.items() if values.dtype.kind in "iuf" and not pd.isna(values).all()
-    ]
-    if any(_FORMANT.fullmatch(keys[name]) for name in numeric):
-        return [
-            name
-            for name in numeric
-            if _FORMANT.fullmatch(keys[name]) or _OTHER_MEASUREMENT.fullmatch(keys[name])
-        ]
-    return [name for name in numeric if not _NOT_MEASUREMENT.fullmatch(keys[name])]
+    has_formants = any(map(_is_formant, others))
+    features = []
+    for name, values in others.items():
+        if has_formants:
+            wanted = _is_formant(name) or _OTHER_MEASUREMENT.fullmatch(_key(name))
+        else:
+            numeric = values.dtype.kind in "iuf" or (values.dtype == object and _mostly_numbers(values))
+            wanted = numeric and not _NOT_MEASUREMENT.fullmatch(_key(name))
+        if wanted and not pd.isna(values).all():
+            if values.dtype == object:  # one typing mistake is an error, not a reason to pass the column over
+                others[name] = cells.numbers(name)
+            features.append(name)
+    if not features:
+        raise ValueError(
+            f"{cells.name} has neither a `file` column that names audio nor any measurements; "
+            f"its columns are {listing(cells.frame)}"
+        )
+    return features
 
 
 def _mostly_numbers(values: Any) -> bool:
-    return bool(
-        pd.Series(values[:200], dtype=object).dropna().astype(str).str.fullmatch(r"[-+]?\d*[.,]\d+").mean()
-        > 0.5
+    sample = [text for text in values[:200] if text]
+    return 2 * sum(bool(_DECIMAL.fullmatch(text)) for text in sample) > len(sample)
+
+
+def _roles(cells: Cells, label: str | None, speaker: str | None) -> dict[str, str | None]:
+    """The column, if any, that holds each of file, start, end, label and speaker."""
+    file = _find(cells, _NAMES["file"])
+    # With audio, a speaker is pooled over, so only a column that is plainly called so will do.
+    speakers = _NAMES["speaker"][: 2 if file else None]
+    return {
+        "file": file,
+        "start": file and _find(cells, _NAMES["start"]),
+        "end": file and _find(cells, _NAMES["end"]),
+        "label": _find(cells, _NAMES["label"]) if label is None else _named(cells, label),
+        "speaker": _find(cells, speakers) if speaker is None else _named(cells, speaker),
+    }
+
+
+def _path(name: str, root: Path) -> str:
+    """A file's name with forward slashes, and its accents composed as they are on disk."""
+    name = name.replace("\\", "/")
+    if name.isascii():
+        return name
+    forms = (name, unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name))
+    return next((form for form in forms if os.path.lexists(root / form)), name)
+
+
+def _identity(cells: Cells, root: Path, roles: dict[str, str | None]) -> pd.DataFrame:
+    columns: dict[str, Any] = {}
+    if roles["file"]:
+        codes, files = pd.factorize(cells.text(roles["file"]))
+        columns["file"] = np.array([*(_path(file, root) for file in files), None], dtype=object)[codes]
+        columns["start"], columns["end"] = _times(cells, roles["start"], roles["end"])
+    for role in ("label", "speaker"):
+        columns[role] = cells.text(column) if (column := roles[role]) else np.full(len(cells.frame), None)
+    return pd.DataFrame(columns)
+
+
+def _assign_speakers(tokens: pd.DataFrame, column: str | None, rule: str | None) -> str:
+    """Apply `speaker_from`, and say where the speakers come from."""
+    if rule is None:
+        if column is None:
+            return "unknown, as there is no `speaker` column (--speaker names another)"
+        unknown = tokens["speaker"].isna().sum()
+        return f"column {column!r}" + f", which is empty for {counted(unknown, 'token')}" * bool(unknown)
+    if rule != "none" and (rule == "tier" or "file" not in tokens):
+        raise ValueError(f"--speaker-from {rule} does not apply to this table; --speaker names a column")
+    codes, files = pd.factorize(tokens.get("file", tokens["speaker"]))
+    speakers, how = speakers_from_paths(files.tolist(), rule)
+    tokens["speaker"] = np.array([*speakers, None], dtype=object)[codes]
+    return how
+
+
+def _is_measured(tokens: pd.DataFrame, others: dict[str, Any], root: Path) -> bool:
+    """Whether the table names no audio, or has formants and either came from `measure` or lacks its audio."""
+    if "file" not in tokens:
+        return True
+    return any(map(_is_formant, others)) and (
+        "status" in others
+        or not any(os.path.lexists(root / file) for file in tokens["file"].dropna().unique())
     )
+
+
+def _check_one_vowel_each(cells: Cells, tokens: pd.DataFrame) -> None:
+    """Two labels for one file mean that its times are there under other names."""
+    named = tokens["file"].notna()
+    if (second := named & tokens.duplicated("file") & ~tokens.duplicated(["file", "label"])).any():
+        raise cells.fault(
+            int(second.argmax()),
+            "a second label for one file, but no `start` and `end` columns to tell them apart; "
+            f"the columns are {listing(cells.frame)}",
+        )
 
 
 def table_source(
@@ -113,67 +195,31 @@ def table_source(
     speaker: str | None,
     features: Sequence[str] | None,
 ) -> Source:
-    """A table as a source. It is one of measurements if `features` are named, if `measure` wrote it,
-    or if it names no audio that is there."""
+    """A table as a source, with `root` as the start of its relative paths."""
     if len(twice := cells.frame.columns[cells.frame.columns.duplicated()]):
         raise ValueError(f"{cells.name} has two columns named {twice[0]!r}")
     if cells.frame.empty:
         raise ValueError(f"{cells.name} has no rows under its header")
-    given = {"label": label, "speaker": speaker}
-    roles = {
-        role: _find(cells, names) if (name := given.get(role)) is None else _named(cells, name)
-        for role, names in _NAMES.items()
-    }
+    roles = _roles(cells, label, speaker)
     chosen = list(dict.fromkeys(_named(cells, name) for name in features or ()))
-    if clash := {roles["label"], roles["speaker"], roles["file"]}.intersection(chosen):
-        raise ValueError(f"the column {clash.pop()!r} names the tokens, so it cannot be a feature")
-
-    columns: dict[str, Any] = {}
-    if roles["file"]:
-        codes, files = pd.factorize(cells.text(roles["file"]))
-        files = [file.replace("\\", "/") for file in files]
-        columns["file"] = np.array([*files, None], dtype=object)[codes]
-        columns["start"], columns["end"] = _times(cells, roles["start"], roles["end"])
-    else:
-        roles["start"] = roles["end"] = None
-    for role in given:
-        columns[role] = cells.text(column) if (column := roles[role]) else np.full(len(cells.frame), None)
-    speaker_rule = (
-        f"column {roles['speaker']!r}" if roles["speaker"] else "unknown, as there is no such column"
-    )
-    if speaker_from == "none":
-        columns["speaker"], speaker_rule = np.full(len(cells.frame), None), "unknown, as asked"
-    elif speaker_from is not None:
-        if speaker_from == "tier" or not roles["file"]:
-            raise ValueError(
-                f"--speaker-from {speaker_from} does not apply to this table; --speaker names a column"
-            )
-        speakers, speaker_rule = speakers_from_paths(files, speaker_from)
-        columns["speaker"] = np.array([*speakers, None], dtype=object)[codes]
+    if clash := [name for name in chosen if name in roles.values()]:
+        raise ValueError(f"the column {clash[0]!r} identifies the tokens, so it cannot be a feature")
+    tokens = _identity(cells, root, roles)
+    speaker_rule = _assign_speakers(tokens, roles["speaker"], speaker_from)
 
     others: dict[str, Any] = {}
-    for column in cells.frame.columns.difference(list(filter(None, roles.values())), sort=False):
-        is_formant = _FORMANT.fullmatch(_key(column))
-        read = _formant if is_formant else Cells.numbers if column in chosen else Cells.carried
-        others[column] = read(cells, column)
-    has_formants = any(_FORMANT.fullmatch(_key(column)) for column in others)
-    if not chosen and (
-        not roles["file"]
-        or (has_formants and ("status" in others or not any((root / file).is_file() for file in files)))
-    ):
-        if not has_formants:  # a typing mistake in a column of numbers must not drop the column
-            others |= {
-                name: cells.numbers(name)
-                for name, values in others.items()
-                if values.dtype == object and _mostly_numbers(values)
-            }
-        if not (chosen := _default_features(others)):
-            raise ValueError(
-                f"{cells.name} has neither a `file` column nor measurements; its columns are {listing(cells.frame)}"
-            )
-    for column, values in others.items():
-        columns[column + "_input" * (column in columns)] = values
-    tokens = pd.DataFrame(columns).astype(dict.fromkeys(chosen, float))
+    for column in cells.frame:
+        if column not in roles.values():
+            read = _formant if _is_formant(column) else Cells.numbers if column in chosen else Cells.carried
+            others[column] = read(cells, column)
+    if not chosen and _is_measured(tokens, others, root):
+        chosen = _default_features(cells, others)
+    if not chosen and not roles["start"]:
+        _check_one_vowel_each(cells, tokens)
+    carried = pd.DataFrame(others, index=tokens.index).astype(dict.fromkeys(chosen, float))
+    names = step_aside(carried.columns, tokens.columns)
+    tokens = pd.concat([tokens, carried.rename(columns=names)], axis=1)
+    chosen = [names.get(name, name) for name in chosen]
 
     token_rule = "every row"
     if labels is not None:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from lpcore.files import StrPath
 from vowels.corpus.text import decode, read_label_bytes
 
-# Skip words, [indices] and ! comments, then take a value. The last part matches anywhere, so nothing backtracks.
+# Skip words, [indices] and ! comments, then take a value. That may be empty, so nothing ever backtracks.
 _VALUE = re.compile(
     r"""[^-+."<!\[0-9]* (?: (?: \[[0-9]*\]? | !.* ) [^-+."<!\[0-9]* )*
         ( "[^"]*(?:""[^"]*)*"? | [^\s"!]* )""",

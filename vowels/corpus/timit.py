@@ -36,7 +36,7 @@ def parse_intervals(data: bytes, rate: float) -> Tier:
                 )
     if not fields:
         raise ValueError("no `start end label` lines")
-    starts, ends = ([int(field) / rate for field in fields[first::3]] for first in (0, 1))
+    starts, ends = ([sample / rate for sample in map(float, fields[first::3])] for first in (0, 1))
     return Tier("", starts, ends, fields[2::3])
 
 
@@ -47,14 +47,14 @@ def describe_folder(folder: str) -> tuple[str | None, str | None, str | None]:
 
 
 def find_dictionary(root: Path) -> Path | None:
-    """The dictionary of a TIMIT tree that the folder lies in: at most a speaker's folder, four levels down."""
+    """The dictionary of the TIMIT tree that the folder is a part of."""
     names = ("timitdic.txt", "TIMITDIC.TXT", "doc/timitdic.txt", "DOC/TIMITDIC.TXT")
     places = (folder / name for folder in (root, *root.parents[:3]) for name in names)
     return next(filter(Path.is_file, places), None)
 
 
 def read_stresses(path: Path) -> dict[str, list[int]]:
-    """The stress of each syllable of each word. Words such as `present`, which have two patterns, have none."""
+    """The stress of each syllable of each word; none for words with two patterns, such as `present`."""
     stresses: dict[str, list[int]] = {}
     for word, phones in _ENTRY.findall(decode(read_label_bytes(str(path))).lower()):
         pattern = [stress or 0 for phone, stress in map(split_stress, phones.split()) if phone in SYLLABIC]

@@ -10,6 +10,7 @@ import lpcore
 from lpcore import checks
 from lpcore.checks import Floats
 from lpcore.conversion import KINDS
+from lpcore.pitch import pitch
 from vowels.corpus import Clip
 
 FORMANTS = 3
@@ -46,6 +47,7 @@ class Recipe:
 
     points: tuple[float, ...]
     ceiling: float | None
+    f0: bool
     tracks: int
     dct: int
     lp: str | None
@@ -62,7 +64,7 @@ class Recipe:
 
     @cached_property
     def shares(self) -> Floats:
-        """Where formants are wanted, as shares of a token: the points, then the middles of a track's slices."""
+        """Where formants are wanted, as shares of a token: the points, then a track's slices."""
         slices = self.tracks or (DCT_POINTS if self.dct else 0)
         return np.concatenate([self.points, (np.arange(slices) + 0.5) / max(slices, 1)])
 
@@ -70,6 +72,8 @@ class Recipe:
         starts, ends = clip.spans[:, :1], clip.spans[:, 1:]
         times = starts + self.shares * (ends - starts)
         values = self._formants(clip, times)
+        if self.f0:
+            values["f0"] = pitch(clip.signal, clip.rate, times[:, : len(self.points)])
         if self.lp:
             values["lp"] = self._lp_features(clip, times[:, : len(self.points)], self.lp)
         return values

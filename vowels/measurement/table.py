@@ -9,6 +9,7 @@ import pandas as pd
 
 from lpcore.checks import Floats
 from vowels.corpus import Source, SourceLike, Walk, read_source, walk
+from vowels.corpus.source import step_aside
 from vowels.measurement.recipe import FORMANTS, Recipe, parse_points, point_name
 
 _IDENTITY = ["file", "start", "end", "label", "speaker"]
@@ -16,12 +17,15 @@ _IDENTITY = ["file", "start", "end", "label", "speaker"]
 _DECIMALS = 6
 
 
+def _gathered(walked: Walk, name: str, *shape: int) -> Floats:
+    """What the workers returned under this name, (tokens, *shape), even if every token failed."""
+    return walked.values[name] if walked.values else np.full((len(walked.status), *shape), np.nan)
+
+
 def _formants(recipe: Recipe, walked: Walk) -> tuple[Floats, Floats]:
     """Frequencies and bandwidths (tokens, shares, FORMANTS). Here all of a speaker's tokens are at hand."""
-    if not walked.values:
-        nothing = np.full((len(walked.status), len(recipe.shares), FORMANTS), np.nan)
-        return nothing, nothing
-    return walked.values["frequencies"], walked.values["bandwidths"]
+    shape = len(recipe.shares), FORMANTS
+    return _gathered(walked, "frequencies", *shape), _gathered(walked, "bandwidths", *shape)
 
 
 def _cosine_coefficients(tracks: Floats, count: int) -> Floats:
@@ -57,13 +61,16 @@ def _measurements(recipe: Recipe, walked: Walk) -> dict[str, Floats]:
     tracks = frequencies[:, len(points) :]
     columns = dict([*_columns("F", points, frequencies), *_columns("B", points, bandwidths)])
     columns["duration"] = walked.spans[:, 1] - walked.spans[:, 0]
+    if recipe.f0:
+        columns.update(
+            zip((f"f0_{point}" for point in points), _gathered(walked, "f0", len(points)).T, strict=True)
+        )
     columns.update(_columns("F", [f"t{index + 1:02}" for index in range(recipe.tracks)], tracks))
     if recipe.dct:
         terms = [f"dct{index}" for index in range(recipe.dct)]
         columns.update(_columns("F", terms, _cosine_coefficients(tracks, recipe.dct)))
     if recipe.lp:
-        nothing = np.broadcast_to(np.nan, (len(tracks), len(points), recipe.lp_order))
-        columns.update(_columns(recipe.lp, points, walked.values.get("lp", nothing)))
+        columns.update(_columns(recipe.lp, points, _gathered(walked, "lp", len(points), recipe.lp_order)))
     failed = ~walked.ok
     return {
         name: np.where(failed, np.nan, values).round(9 if name == "duration" else _DECIMALS)
@@ -88,6 +95,7 @@ def measure(
     *,
     points: float | str | Sequence[float] = (0.2, 0.5, 0.8),
     ceiling: float | None = None,
+    f0: bool = False,
     tracks: int = 0,
     dct: int = 0,
     lp: str | None = None,
@@ -108,6 +116,7 @@ def measure(
     source, and `tier`, `labels`, `speaker_from`, `label`, `speaker`: as for `read_source`.
     points: where to measure, as shares of each token from 0 to 1.
     ceiling: Praat's formant ceiling in hertz. None is 5,500, or less where the sample rate needs it.
+    f0: also the fundamental frequency at each point, in hertz: f0_20, ...
     tracks: also F1 to F3 in the middles of so many equal slices of each token: F1_t01, ...
     dct: also so many cosine coefficients of each track, in hertz, the mean first: F1_dct0, ...
     lp, lp_order: also this kind of `lpcore.features` at each point: cepstrum1_20, ...
@@ -115,17 +124,14 @@ def measure(
     channel: which one to read, from 1. None averages them.
     executor, batch_size, progress: as for `vowels.corpus.walk`. The table does not depend on them.
     """
-    recipe = Recipe(parse_points(points), ceiling, tracks, dct, lp, lp_order)
+    recipe = Recipe(parse_points(points), ceiling, f0, tracks, dct, lp, lp_order)
     found = read_source(source, **reading)
-    walked = walk(found, recipe, channel=channel, executor=executor, batch_size=batch_size, progress=progress)
+    walked = walk(
+        found, recipe, channel=channel, raw=True, executor=executor, batch_size=batch_size, progress=progress
+    )
     measured = pd.DataFrame(_measurements(recipe, walked), copy=False)
     identity = found.tokens[_IDENTITY].assign(start=walked.spans[:, 0], end=walked.spans[:, 1])
     table = pd.concat([identity, measured], axis=1)
     carried = found.tokens.drop(columns=_IDENTITY)
-    taken = {*table.columns, *carried.columns, "status"}
-    for name in carried.columns.intersection([*table.columns, "status"]):
-        other = name
-        while other in taken:
-            other += "_input"
-        carried = carried.rename(columns={name: other})
+    carried = carried.rename(columns=step_aside(carried.columns, [*table.columns, "status"]))
     return _with_unread(pd.concat([table, carried, pd.Series(walked.status, name="status")], axis=1), found)

@@ -1,0 +1,126 @@
+"""From files to a formant table on disk, beside a parselmouth script that makes the same table."""
+
+import csv
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import vowels
+from tests.vowels.corpora import long_recording, timit_tree
+from vowels.corpus import MONOPHTHONGS
+from vowels.output import write_table
+
+POINTS = (0.2, 0.5, 0.8)
+VALUES = [f"{kind}{slot}_{round(100 * point)}" for kind in "FB" for point in POINTS for slot in (1, 2, 3)]
+MEGABYTES = 500
+
+
+def praat_table(files, output):
+    """files: (audio, [(start, end, label), ...]). Direct methods are quicker than `call`."""
+    parselmouth = pytest.importorskip("parselmouth")
+    with output.open("w", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["file", "start", "end", "label", "speaker", *VALUES, "duration"])
+        for audio, tokens in files:
+            formant = parselmouth.Sound(str(audio)).to_formant_burg(0.005, 5, 5500, 0.025, 50)
+            for start, end, label in tokens:
+                values = [
+                    read(slot, start + point * (end - start))
+                    for read in (formant.get_value_at_time, formant.get_bandwidth_at_time)
+                    for point in POINTS
+                    for slot in (1, 2, 3)
+                ]
+                writer.writerow([audio, start, end, label, audio.parent.name, *values, end - start])
+    return output
+
+
+def our_table(source, output):
+    write_table(vowels.measure(source, ceiling=5500), output)
+    return output
+
+
+def same_values(ours, theirs):
+    theirs = pd.read_csv(theirs)
+    ours = pd.read_csv(ours, nrows=len(theirs))
+    np.testing.assert_allclose(ours[VALUES], theirs[VALUES], rtol=0, atol=0.01)
+
+
+def peak_megabytes(source, output):
+    """The most memory that the whole command holds, in a process of its own."""
+    if sys.platform != "linux":
+        pytest.skip("reads peak memory from /proc")
+    script = "from vowels.cli import main\ntry: main()\nfinally: print(open('/proc/self/status').read())"
+    command = [sys.executable, "-c", script, "measure", source, "-o", output, "--ceiling", "5500"]
+    status = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1000
+
+
+def test_timit_size(race, figure, benchmark, data, tmp_path):
+    speakers, share = (630, 16) if benchmark.enabled else (2, 2)
+    tree = timit_tree(data / "timit_sample", tmp_path / "TIMIT", speakers)
+    labelled = sorted(tree.rglob("*.PHN"))[: 10 * share]
+
+    def script():
+        for path in labelled:
+            lines = map(str.split, path.read_text().splitlines())
+            tokens = [
+                (int(a) / 16000, int(b) / 16000, phone) for a, b, phone in lines if phone in MONOPHTHONGS
+            ]
+            yield path.with_suffix(".WAV"), tokens
+
+    # Praat's time follows the length of the audio, so its part is scaled by that.
+    size = sum(path.stat().st_size for path in tree.rglob("*.WAV"))
+    work = f"`measure`, {10 * speakers:,} TIMIT sentences, from files to CSV"
+    race(
+        work,
+        lambda: our_table(tree, tmp_path / "ours.csv"),
+        {"parselmouth script": (lambda: praat_table(script(), tmp_path / "praat.csv"), 20, 8)},
+        agree=same_values,
+        scale=size / sum(path.with_suffix(".WAV").stat().st_size for path in labelled),
+    )
+    peak = peak_megabytes(tree, tmp_path / "command.csv")
+    figure(f"{work}: peak memory", f"{peak:.0f} MB (target: under {MEGABYTES})")
+    assert peak < MEGABYTES
+
+
+def test_one_word_files(race, benchmark, data, tmp_path):
+    tokens = pd.read_csv(data / "hillenbrand" / "tokens.csv", nrows=None if benchmark.enabled else 12)
+    tokens["file"] = [data / "hillenbrand" / name for name in tokens["file"]]
+    tokens.to_csv(table := tmp_path / "tokens.csv", index=False)
+
+    def script():
+        rows = pd.read_csv(table).itertuples()
+        return ((data / row.file, [(row.start, row.end, row.label)]) for row in rows)
+
+    race(
+        f"`measure`, {len(tokens):,} one-word files, from files to CSV",
+        lambda: our_table(table, tmp_path / "ours.csv"),
+        {"parselmouth script": (lambda: praat_table(script(), tmp_path / "praat.csv"), 10, 4)},
+        agree=same_values,
+    )
+
+
+@pytest.fixture(scope="module")
+def interview(request, tmp_path_factory):
+    seconds, tokens = (60, 120) if request.config.getoption("benchmark_disable") else (7200, 15_000)
+    path = long_recording(tmp_path_factory.mktemp("long") / "interview.wav", seconds, tokens)
+    yield path, tokens
+    path.unlink()
+
+
+@pytest.mark.parametrize("every", [1, 10])
+def test_two_hours(clock, figure, interview, tmp_path, every):
+    path, count = interview
+    tokens = vowels.read_source(path).tokens[::every].assign(file=str(path))
+    vowels.measure(tokens[:1], ceiling=5500)
+    work = f"`measure`, {count // every:,} vowels of a two-hour recording at 48 kHz"
+    table = clock(work, lambda: vowels.measure(tokens, ceiling=5500))
+    assert table["status"].tolist() == ["ok"] * (count // every)
+    if every == 1:
+        peak = peak_megabytes(path.parent, tmp_path / "command.csv")
+        figure(f"{work}: peak memory", f"{peak:.0f} MB (target: under {MEGABYTES})")
+        assert peak < MEGABYTES
