@@ -115,6 +115,10 @@ class Samples:
             raise not_finite()
         return Contests(contests[:count], table[:rows], units, certain)
 
+    def amounts(self, units: Array) -> Array:
+        """Units as numbers of samples, or as their weight."""
+        return units if self.units is None else units * self.unit
+
     def correct(self, weights: Floats) -> list[int]:
         """The units that `linear` gets right in each condition."""
         right = linear(self.scores, weights) == self.y

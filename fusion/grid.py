@@ -48,8 +48,7 @@ class Grid:
     """All ways to share `steps` among the members. A row holds the points that differ in the last two only."""
 
     def __init__(self, steps: int, members: int, samples: int) -> None:
-        check_steps(steps, members, samples)
-        self.steps, self.members = int(steps), members
+        self.steps, self.members = steps, members
         self.size, self.rows = _ways(self.steps, members), _ways(self.steps, members - 1)
         rows = max(_SLAB_ROWS, _SLAB_ROWS_TIMES_SAMPLES // samples)
         self.slab_rows = max(1, min(rows, _SLAB_POINTS // max(self.steps + 2, members)))

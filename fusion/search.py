@@ -1,7 +1,7 @@
 """The search for the weights under which linear fusion is most often right."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fusion.contests import Samples
-from fusion.grid import Grid, count_slab
+from fusion.grid import Grid, check_steps, count_slab
+from fusion.optimum import best_weights
 from fusion.scores import Array
 from lpcore.checks import Floats, integer
 from lpcore.parallel import run_blocks
@@ -20,6 +21,7 @@ MAX_KEPT = 10_000
 # Shares that are equal on paper can differ by this much once weights or conditions enter.
 _SAME = 1e-12
 _SLABS_AT_A_TIME = 256
+_STARTING_STEPS = 60
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,42 +142,45 @@ class _GridSearch:
         return winner, leaders[0] if leaders else None
 
 
-def _result(
-    samples: Samples, weights: Floats, rows: tuple[Any, Array, Floats] | None, complete: bool
-) -> WeightSearch:
-    """rows: a function that gives their weights, their correct units and their objectives."""
+def _at(samples: Samples, weights: Floats) -> WeightSearch:
+    """The result with these weights as its only row."""
     right = samples.correct(weights)
     total, merit = samples.objective(right)
-    weights_at, correct, objective = rows or (np.empty((0, len(weights))), np.empty(0, np.int64), np.empty(0))
-    if not callable(weights_at):
-        weights_at = partial(np.take, np.vstack([weights, weights_at]), axis=0)
-        correct, objective = np.append(total, correct), np.append(merit, objective)
     pairs = zip(samples.conditions, right, strict=True)
     return WeightSearch(
         weights=weights,
         accuracy=total / samples.total,
         condition_accuracy={each.name: n / each.total for each, n in pairs if each.name is not None},
-        complete=complete,
-        correct=correct if samples.units is None else correct * samples.unit,
-        objective=objective,
-        _weights_at=weights_at,
+        complete=samples.members == 1,
+        correct=samples.amounts(np.array([total])),
+        objective=np.array([merit]),
+        _weights_at=partial(np.take, weights[None], axis=0),
     )
 
 
 def _search_grid(samples: Samples, steps: int, keep: int) -> WeightSearch:
     grid = Grid(steps, samples.members, samples.count)
-    if samples.members == 1:
-        return _result(samples, np.ones(1), None, complete=True)
     search = _GridSearch(samples, grid)
     winner, leaders = search.run(keep)
-    weights = _weights_at(grid, np.array([winner]))[0]
+    result = _at(samples, _weights_at(grid, np.array([winner]))[0])
     if leaders:
-        others = np.flatnonzero(leaders.indices != winner)[: keep - 1]
-        indices, correct, objective = (column[others] for column in leaders)
-        return _result(samples, weights, (_weights_at(grid, indices), correct, objective), complete=False)
+        rows = np.flatnonzero(leaders.indices != winner)[: keep - 1]
+        indices, correct, objective = (column[rows] for column in leaders)
+        return replace(
+            result,
+            correct=np.append(result.correct, samples.amounts(correct)),
+            objective=np.append(result.objective, objective),
+            _weights_at=partial(np.take, _weights_at(grid, np.append(winner, indices)), axis=0),
+        )
     _, counts, objectives = zip(*map(search.count, range(grid.slabs)), strict=True)
     correct, objective = (np.concatenate(c) if len(c) > 1 else c[0] for c in (counts, objectives))
-    return _result(samples, weights, (partial(_weights_at, grid), correct, objective), complete=True)
+    return replace(
+        result,
+        complete=True,
+        correct=samples.amounts(correct),
+        objective=objective,
+        _weights_at=partial(_weights_at, grid),
+    )
 
 
 def search_weights(
@@ -201,4 +206,9 @@ def search_weights(
     """
     samples = Samples(scores, y, sample_weight, conditions, across)
     keep = integer(keep, "keep", 1, MAX_KEPT)
-    return _search_grid(samples, steps, keep)
+    check_steps(steps, samples.members, samples.count)
+    if samples.members == 1:
+        return _at(samples, np.ones(1))
+    if steps is None:
+        return _at(samples, best_weights(samples, _search_grid(samples, _STARTING_STEPS, 1).weights))
+    return _search_grid(samples, int(steps), keep)

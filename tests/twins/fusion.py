@@ -80,3 +80,23 @@ AWKWARD = (
     "soft,fifths,thirds,fifths and thirds,one-hot,one one-hot,zeros,a zero member,identical,negative,both signs,"
     "logarithms,saturated,rounded apart,at the tolerance,float32,unequal scales,huge,subnormal"
 ).split(",")
+
+
+def arrangement_points(scores, y):
+    """Weights in every corner, edge and cell that the samples' boundaries cut the simplex into."""
+    members = len(scores)
+    leads = (scores[:, np.arange(len(y)), y, None] - scores).reshape(members, -1).T
+    lines = np.vstack([np.pad(leads, ((0, 0), (0, 3 - members))), np.eye(3)])
+    lines = np.unique(lines[(lines.max(axis=1) > 0) & (lines.min(axis=1) <= 0)], axis=0)
+    lines /= np.abs(lines).max(axis=1, keepdims=True)
+    points = []
+    for line in lines:
+        crossings = np.cross(line, lines)
+        crossings = crossings[np.abs(crossings.sum(axis=1)) > 1e-9]
+        crossings /= crossings.sum(axis=1, keepdims=True)
+        crossings = crossings[np.argsort(crossings @ np.cross(line, np.ones(3)))]
+        middles = (crossings[1:] + crossings[:-1]) / 2
+        points += [crossings, middles, middles + 1e-7 * line, middles - 1e-7 * line]
+    points = np.vstack(points)
+    points = np.maximum(points[points.min(axis=1) > -1e-12], 0)[:, :members]
+    return points[points.any(axis=1)]
