@@ -1,0 +1,48 @@
+"""`vowels predict`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from vowels.cli import common, scores
+
+
+def command(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file that `vowels train` wrote.")],
+    source: common.SourceArgument,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="TABLE", help="A .csv, .csv.gz, .parquet or .xlsx file.")
+    ],
+    no_adapt: scores.NoAdaptOption = False,
+    channel: common.ChannelOption = None,
+    tier: common.TierOption = None,
+    labels: common.LabelsOption = None,
+    speaker_from: common.SpeakerFromOption = None,
+    label: common.LabelOption = None,
+    speaker: common.SpeakerOption = None,
+    features: common.FeaturesOption = None,
+) -> None:
+    """Name every vowel with a trained recogniser."""
+    from vowels.output import check_table_path, write_table
+    from vowels.recognition import Recognizer, predict
+
+    check_table_path(output, [model, source])
+    recognizer = Recognizer.load(model)
+    found = recognizer.read(
+        source,
+        tier=tier,
+        labels=labels,
+        speaker_from=speaker_from,
+        label=label,
+        speaker=speaker,
+        features=features,
+    )
+    check_table_path(output, found.inputs, rows=len(found.tokens))
+    common.notice(found.summary)
+    with common.progress("Recognising") as progress:
+        table = predict(recognizer, found, adapt=not no_adapt, channel=channel, progress=progress)
+    common.report_failures(table["status"].tolist(), "Classified")
+    scores.report_incomplete(table.attrs["incomplete"])
+    write_table(table, output)
+    common.notice(f"Wrote {output}.")

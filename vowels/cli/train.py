@@ -1,0 +1,42 @@
+"""`vowels train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from vowels.cli import common, scores
+
+
+def command(
+    source: common.SourceArgument,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
+    normalize: scores.NormalizeOption = None,
+    channel: common.ChannelOption = None,
+    tier: common.TierOption = None,
+    labels: common.LabelsOption = None,
+    speaker_from: common.SpeakerFromOption = None,
+    label: common.LabelOption = None,
+    speaker: common.SpeakerOption = None,
+    features: common.FeaturesOption = None,
+) -> None:
+    """Train a recogniser on labelled vowels, and save it."""
+    from vowels.corpus import read_source
+    from vowels.recognition import train
+
+    found = read_source(
+        source,
+        tier=tier,
+        labels=labels,
+        speaker_from=speaker_from,
+        label=label,
+        speaker=speaker,
+        features=features,
+    )
+    common.notice(found.summary)
+    with common.progress("Measuring, then training") as progress:
+        model = train(found, output, normalize=normalize, channel=channel, progress=progress)
+    common.report_failures(model.status_.tolist(), "Learned from")
+    scores.report_incomplete(model.incomplete_, "used by")
+    common.notice(f"Fusion weights come from {model.fusion_.validation_}.")
+    common.notice(f"Wrote {output}, which knows {len(model.classes_)} labels.")

@@ -1,0 +1,170 @@
+"""From a source to the numbers that the recogniser classifies. Nothing here reads a label."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+import lpcore
+from lpcore.checks import Floats
+from lpcore.kernels.compile import Array
+from vowels.corpus import Clip, Source, walk
+from vowels.corpus.batches import MARGIN_SECONDS
+from vowels.corpus.text import listing
+from vowels.measurement import measure
+from vowels.normalization import needs_labels, normalize_table
+from vowels.recognition.acoustics import LOWEST_RATE, WIDTH, describe
+from vowels.recognition.locating import find_vowel
+
+Progress = Callable[[int, int], None] | None
+
+# Small corpora gain most from altered copies. Four still hold two voices and two levels of noise.
+_FEWEST_COPIES, _MOST_COPIES, _ROWS_WANTED = 4, 16, 48_000
+_FORMANT = re.compile(r"f[1-9]", re.IGNORECASE)
+_RATIO_SCALED = re.compile(r"f[0-9](?!_dct[1-9])|duration", re.IGNORECASE)
+_MEASURED = (*(f"F{number}_{point}" for point in (20, 50, 80) for number in (1, 2, 3)), "duration")
+
+
+class Examples(NamedTuple):
+    """values: (tokens, copies, features), NaN where missing; copy 0 is the token as it is.
+    status: (tokens,) "ok" or why there are no values. spans: (tokens, 2) seconds, if audio was read.
+    """
+
+    values: Floats
+    status: Array
+    spans: Floats | None = None
+
+    @property
+    def ok(self) -> Array:
+        return self.status == "ok"
+
+    @property
+    def incomplete(self) -> int:
+        """How many tokens have some features but not all."""
+        return int((self.ok & np.isnan(self.values[:, 0]).any(axis=1)).sum())
+
+
+def _in_noise(signal: Floats, clip: Clip, span: Floats, snr: float, seed: int) -> tuple[Floats, Floats]:
+    """One token in white noise that is set by the vowel's level: its features and its span."""
+    first, last = 0, len(signal)
+    if clip.bounded:
+        first, last = (
+            max(0, int((span[0] - MARGIN_SECONDS) * clip.rate)),
+            int((span[1] + MARGIN_SECONDS) * clip.rate),
+        )
+    excerpt, inside = signal[first:last], span - first / clip.rate
+    vowel = np.clip(inside * clip.rate + (0, 1), 0, len(excerpt)).astype(int)
+    noisy = lpcore.add_noise(excerpt, snr, span=vowel, random_state=np.random.default_rng([1, seed]))
+    if not clip.bounded:
+        span = inside = np.array(find_vowel(noisy, clip.rate))
+    return describe(noisy, clip.rate, inside[None])[0], span
+
+
+def _listen(copies: int, snr: float | None, clip: Clip) -> dict[str, Array]:
+    if clip.rate < LOWEST_RATE:
+        raise ValueError(f"sample rate below {LOWEST_RATE:,} Hz, which the recogniser needs to hear F3")
+    signal, spans = clip.signal, clip.spans
+    if not np.isfinite(signal).all():  # only outside the tokens
+        signal = np.nan_to_num(signal, posinf=0, neginf=0)
+    signal = signal - signal.mean()
+    signal /= max(signal.max(), -signal.min())
+    if not clip.bounded:
+        spans = np.tile(find_vowel(signal, clip.rate), (len(spans), 1))
+    if snr is None:
+        return {"values": describe(signal, clip.rate, spans, copies, int(clip.rows[0])), "spans": spans}
+    noisy = [_in_noise(signal, clip, span, snr, row) for span, row in zip(spans, clip.rows, strict=True)]
+    return dict(zip(("values", "spans"), map(np.array, zip(*noisy, strict=True)), strict=True))
+
+
+def _from_audio(
+    source: Source, training: bool, snr: float | None, channel: int | None, progress: Progress
+) -> Examples:
+    copies = int(np.clip(_ROWS_WANTED // len(source.tokens), _FEWEST_COPIES, _MOST_COPIES)) if training else 1
+    walked = walk(source, partial(_listen, copies, snr), channel=channel, progress=progress)
+    if not walked.values:
+        return Examples(np.full((len(walked.status), copies, WIDTH), np.nan), walked.status, walked.spans)
+    found = (walked.ok & source.tokens["start"].isna().to_numpy())[:, None]
+    return Examples(
+        walked.values["values"], walked.status, np.where(found, walked.values["spans"], walked.spans)
+    )
+
+
+def check_normalization(method: str | None) -> None:
+    if method is not None and needs_labels(method):
+        raise ValueError(
+            f"{method} reads the vowel labels, so it would leak them to the recogniser; use one such as lobanov"
+        )
+
+
+def _measurements(
+    source: Source, normalize: str | None, channel: int | None, progress: Progress
+) -> tuple[pd.DataFrame, Array]:
+    """The source's feature columns, or the formants of its audio, normalised if asked; and each row's status."""
+    tokens, status = source.tokens, np.full(len(source.tokens), "ok", object)
+    if source.has_audio:
+        plain = Source(tokens[["file", "start", "end", "label", "speaker"]], source.root)
+        tokens = measure(plain, channel=channel, progress=progress)
+        status = tokens["status"].to_numpy(object, copy=True)
+    table = tokens[list(source.features or _MEASURED)]
+    if normalize is None:
+        return table, status
+    normalized = normalize_table(table.assign(speaker=tokens["speaker"]), normalize)
+    reasons = normalized.pop("normalization_status").to_numpy(object)
+    formants = normalized.columns.difference([*table.columns, "speaker"], sort=False)
+    lost = (status == "ok") & normalized[formants].isna().all(axis=1).to_numpy()
+    status[lost] = reasons[lost]
+    return normalized[[*formants, *(name for name in table if not _FORMANT.match(name))]], status
+
+
+def _from_table(table: pd.DataFrame, status: Array, logarithmic: Array) -> Examples:
+    if table.shape[1] != len(logarithmic):
+        raise ValueError(f"the model needs {len(logarithmic)} measurements, not {listing(table.columns)}")
+    values = table.to_numpy(np.float64, copy=True)
+    if len(negative := table.columns[logarithmic & (values < 0).any(axis=0)]):
+        raise ValueError(f"column {negative[0]!r} has negative values, but the model was trained on raw ones")
+    with np.errstate(divide="ignore"):
+        values[:, logarithmic] = np.log(values[:, logarithmic])
+    values[np.isinf(values)] = np.nan
+    status[(status == "ok") & np.isnan(values).all(axis=1)] = "every feature is missing"
+    return Examples(values[:, None], status)
+
+
+def training_examples(
+    source: Source, normalize: str | None, channel: int | None, progress: Progress
+) -> tuple[Examples, Array | None]:
+    """Audio with its altered copies, or measurements and which of their columns became logarithms."""
+    if source.has_audio and normalize is None:
+        return _from_audio(source, True, None, channel, progress), None
+    table, status = _measurements(source, normalize, channel, progress)
+    # On a logarithmic scale, a speaker's size and tempo are mere offsets.
+    logarithmic = np.array(
+        [bool(_RATIO_SCALED.match(name)) and not (table[name] < 0).any() for name in table]
+    )
+    return _from_table(table, status, logarithmic), logarithmic
+
+
+def unseen_examples(
+    source: Source,
+    normalize: str | None,
+    logarithmic: Array | None,
+    snr: float | None,
+    channel: int | None,
+    progress: Progress,
+) -> Examples:
+    """Tokens as `training_examples` saw them, without copies. snr (dB) adds white noise to audio."""
+    if logarithmic is None:
+        return _from_audio(source, False, snr, channel, progress)
+    return _from_table(*_measurements(source, normalize, channel, progress), logarithmic)
+
+
+def without_speakers(source: Source) -> Source:
+    return replace(source, tokens=source.tokens.assign(speaker=None))
+
+
+def speaker_codes(source: Source) -> Array:
+    """A number for each token's speaker, in the order of their names; -1 where unknown."""
+    return pd.factorize(source.tokens["speaker"], sort=True)[0]
