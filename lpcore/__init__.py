@@ -1,10 +1,13 @@
 """The numerical core: arrays in, arrays out."""
 
+from lpcore.automatic import AutoFormants, auto_formants, choose_formants
+from lpcore.candidates import Candidates, formant_candidates
 from lpcore.conversion import convert, is_stable
 from lpcore.filters import pre_emphasize, residual, synthesize
 from lpcore.formant_analysis import Formants, formants
 from lpcore.framing import frames
 from lpcore.parallel import threads
+from lpcore.pitch import pitch
 from lpcore.poles import resonances, roots
 from lpcore.prediction import LinearPrediction, Status, autocorrelation, features, levinson, lpc
 from lpcore.resampling import resample
@@ -12,20 +15,26 @@ from lpcore.spectra import envelope, power_spectrum
 from lpcore.synthesis import add_noise, perturb, synthesize_vowels
 
 __all__ = [
+    "AutoFormants",
+    "Candidates",
     "Formants",
     "LinearPrediction",
     "Status",
     "add_noise",
+    "auto_formants",
     "autocorrelation",
+    "choose_formants",
     "convert",
     "envelope",
     "features",
+    "formant_candidates",
     "formants",
     "frames",
     "is_stable",
     "levinson",
     "lpc",
     "perturb",
+    "pitch",
     "power_spectrum",
     "pre_emphasize",
     "resample",

@@ -101,7 +101,7 @@ def readable(signal: NDArray[Any]) -> NDArray[Any]:
     return checks.frozen(signal, signal.dtype if signal.dtype in _READ_IN_PLACE else np.float64)
 
 
-def _checked_spans(spans: ArrayLike, samples: int) -> Indices:
+def checked_spans(spans: ArrayLike, samples: int) -> Indices:
     array = np.asarray(spans)
     if array.size == 0:
         return np.empty((0, 2), np.int64)
@@ -112,7 +112,7 @@ def _checked_spans(spans: ArrayLike, samples: int) -> Indices:
     wrong = (array[:, 0] < 0) | (array[:, 1] > samples) | (array[:, 1] <= array[:, 0])
     if wrong.any():
         row = wrong.argmax()
-        raise ValueError(f"spans[{row}] is {array[row].tolist()}: need 0 <= start < end <= {samples} samples")
+        raise ValueError(f"spans[{row}] is {array[row].tolist()}: need 0 <= start < end <= {samples}")
     return array.astype(np.int64)
 
 
@@ -135,7 +135,7 @@ class Segments:
             self._lengths = np.full(self.count, self.longest)
         else:
             signal = checks.mono(frames, "with spans, the signal")
-            bounds = _checked_spans(spans, len(signal))
+            bounds = checked_spans(spans, len(signal))
             lengths = bounds[:, 1] - bounds[:, 0]
             self._rank = np.argsort(lengths, kind="stable")
             self.count, self.shape = len(bounds), (len(bounds),)

@@ -7,7 +7,7 @@ import math
 import os
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from numbers import Integral
 from typing import Any, TypeVar
@@ -61,6 +61,12 @@ def threads(n: int) -> Iterator[None]:
         _local.count = before
 
 
+def _stop_if_abandoned() -> None:
+    """After an error or Ctrl-C on one thread, the others give up at their next block, even a nested one."""
+    if getattr(_local, "failures", None):
+        raise CancelledError
+
+
 def run_blocks(work: Callable[[int, int], T], count: int, row_ns: float, *, multiple: int = 1) -> list[T]:
     """Call work(start, stop) over range(count) and return the results in order.
 
@@ -68,30 +74,42 @@ def run_blocks(work: Callable[[int, int], T], count: int, row_ns: float, *, mult
     the arguments alone, never on the thread count. Calls nested inside a block stay on their thread.
     """
     total_ns = count * row_ns
+    _stop_if_abandoned()
     if total_ns < 2 * _SHORTEST_BLOCK_NS:
         return [work(0, count)] if count else []
     block_ns = min(max(math.sqrt(total_ns * _HAND_OVER_NS), _SHORTEST_BLOCK_NS), _LONGEST_BLOCK_NS)
     size = max(1, round(block_ns / row_ns / multiple)) * multiple
     starts = range(0, count, size)
     helpers = min(thread_count(), len(starts), _MOST_THREADS) - 1
-    if not helpers:
-        return [work(start, min(start + size, count)) for start in starts]
-
     results: list[Any] = [None] * len(starts)
+    failures: list[BaseException] = []
     queue = iter(starts)
 
     def drain() -> None:
+        for start in queue:
+            _stop_if_abandoned()
+            results[start // size] = work(start, min(start + size, count))
+
+    def share() -> None:
+        _local.failures = failures
         try:
             with threads(1):
-                for start in queue:
-                    results[start // size] = work(start, min(start + size, count))
+                drain()
+        except BaseException as error:
+            failures.append(error)
         finally:
-            for _ in queue:  # after an error or Ctrl-C, nobody starts another block
-                pass
+            _local.failures = None
 
-    futures = [_pool.submit(drain) for _ in range(helpers)]
-    drain()
-    for future in futures:
-        if not future.cancel():
-            future.result()
+    if not helpers or getattr(_local, "failures", None) is not None:
+        drain()
+        return results
+    futures = [_pool.submit(share) for _ in range(helpers)]
+    try:
+        share()
+        if not failures:
+            wait([future for future in futures if not future.cancel()])
+    except BaseException as error:  # Ctrl-C while waiting
+        failures.append(error)
+    if failures:
+        raise failures[0]
     return results

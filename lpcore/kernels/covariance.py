@@ -3,7 +3,7 @@
 from lpcore.kernels.compile import Array, kernel
 from lpcore.kernels.conversions import step_down
 from lpcore.kernels.status import LARGEST_REFLECTION, OK, SINGULAR, UNSTABLE, VANISHED
-from lpcore.kernels.vector import Vec, fma, get, maximum, minimum, put, select
+from lpcore.kernels.vector import Mask, Vec, fma, get, maximum, minimum, put, select
 
 
 @kernel(inner=True)
@@ -22,13 +22,12 @@ def _covariances(block: Array, length: int, order: int, lags: Array, matrix: Arr
 
 
 @kernel(inner=True)
-def covariance(
-    block: Array, length: int, order: int, lags: Array, predictor: Array, reflection: Array, matrix: Array
-) -> tuple[Vec, Vec]:
-    """Solve by LDLᵀ, one order at a time. Returns the residual energy and OK, SINGULAR or UNSTABLE."""
+def least_squares(matrix: Array, order: int, noise: Vec, predictor: Array) -> tuple[Vec, Mask]:
+    """Solve by LDLᵀ, one order at a time, until a pivot or the residual falls to the noise.
+
+    Returns the residual energy and the lanes where that never happened.
+    """
     size = order + 1
-    _covariances(block, length, order, lags, matrix)
-    noise = get(lags, 0) * VANISHED
     error = get(matrix, 0)
     alive = error > noise
     for m in range(1, size):
@@ -51,7 +50,16 @@ def covariance(
         for i in range(order, m, -1):
             total = fma(-get(matrix, m * size + i), get(predictor, i - 1), total)
         put(predictor, m - 1, total)
+    return error, alive
 
+
+@kernel(inner=True)
+def covariance(
+    block: Array, length: int, order: int, lags: Array, predictor: Array, reflection: Array, matrix: Array
+) -> tuple[Vec, Vec]:
+    """Returns the residual energy and OK, SINGULAR or UNSTABLE."""
+    _covariances(block, length, order, lags, matrix)
+    error, alive = least_squares(matrix, order, get(lags, 0) * VANISHED, predictor)
     # A frame that is predicted exactly, such as a sinusoid, has its poles on the unit circle up to rounding.
     unstable = step_down(predictor, order, reflection) > select(alive, LARGEST_REFLECTION, 1 + 1e-6)
     for m in range(order):

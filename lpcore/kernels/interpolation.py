@@ -58,7 +58,7 @@ def weight_table(fractions: Array, table: Array) -> None:
 
 @cache
 def weight_curves() -> Array:
-    """The weights as polynomials in the fraction, good to 1e-12: (pieces, terms, TAPS), highest power first."""
+    """The weights as polynomials in the fraction, good to 1e-12: (pieces, falling powers, TAPS)."""
     nodes = np.polynomial.chebyshev.chebpts1(_TERMS) / 2
     table = aligned(_PIECES, _TERMS, TAPS)
     weight_table((np.arange(_PIECES)[:, None] + 0.5 + nodes).ravel() / _PIECES, table.reshape(-1, TAPS))

@@ -37,7 +37,7 @@ def pick_rows(starts: Array, first: int, count: int, picked: Array) -> int:
 
 @kernel(inner=True)
 def read_rows(rows: Array, first: int, block: Array) -> int:
-    """Transpose up to LANES contiguous rows into a block, repeating the last in spare lanes. Returns how many."""
+    """Transpose up to LANES contiguous rows into a block, the last filling spare lanes. Returns how many."""
     count, width = min(LANES, rows.shape[0] - first), rows.shape[1]
     if count == LANES <= width:
         for tile in range((width + LANES - 1) // LANES):

@@ -1,0 +1,69 @@
+"""The automatic tracker beside Praat and Fast Track, on Hillenbrand's words."""
+
+import numpy as np
+import pytest
+from sklearn.metrics import roc_auc_score
+
+import lpcore
+from tests.twins import hillenbrand
+from tests.twins.hillenbrand import RATE
+
+
+@pytest.fixture(scope="module")
+def words(data):
+    return hillenbrand.load(data)
+
+
+def tracked(words):
+    return lpcore.choose_formants(hillenbrand.candidates(words), words.table.speaker)
+
+
+def test_accuracy(race, figure, words):
+    praat = pytest.importorskip("tests.twins.praat")
+
+    def by_praat(ceilings):
+        rows = zip(words.signals, words.times, ceilings, strict=False)
+        return np.array([praat.query(praat.analysis(x, RATE, ceiling=c), t, 3)[0] for x, t, c in rows])
+
+    ceilings = words.table.group.map(hillenbrand.CEILINGS).tolist()
+    found = race(
+        "Automatic formants of 1,152 words",
+        lambda: tracked(words),
+        {"Praat at one ceiling": (lambda: by_praat(ceilings[:96]), 2, 2)},
+        scale=len(ceilings) / 96,
+    )
+    results = {
+        "Praat, 5,500 Hz": by_praat([5500] * len(ceilings)),
+        "Praat, a ceiling for each group": by_praat(ceilings),
+        "automatic, speaker unknown": lpcore.choose_formants(hillenbrand.candidates(words)).frequencies,
+        "automatic, speaker given": found.frequencies,
+    }
+    scores = {name: hillenbrand.errors(values, words.reference) for name, values in results.items()}
+    for name, (gross, mean) in scores.items():
+        figure(f"Formant errors: {name}", f"{gross:.1%} gross, {mean:.0f} Hz mean")
+    wrong = (abs(found.frequencies / words.reference - 1) > 0.1).any(axis=(1, 2))
+    figure("Formant confidence: area under the ROC curve", f"{roc_auc_score(~wrong, found.confidence):.2f}")
+    assert np.less(scores["automatic, speaker given"], scores["Praat, a ceiling for each group"]).all()
+
+
+def test_speed(race, words):
+    fasttrackpy = pytest.importorskip("fasttrackpy")
+    sound = pytest.importorskip("parselmouth").Sound
+    some = range(0, len(words.signals), 144)
+
+    def fast_track():
+        vowels = (sound(words.signals[i][slice(*words.spans[i])], RATE) for i in some)
+        return np.array(
+            [np.median(fasttrackpy.CandidateTracks(sound=v).winner.formants[:2], axis=1) for v in vowels]
+        )
+
+    def agree(ours, theirs):
+        assert np.nanmedian(abs(ours.frequencies[some, 1, :2] / theirs - 1)) < 0.05
+
+    race(
+        "Automatic formants of 1,152 words",
+        lambda: tracked(words),
+        {"fasttrackpy": (fast_track, 200, 80)},
+        agree=agree,
+        scale=len(words.signals) / len(some),
+    )
