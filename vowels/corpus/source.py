@@ -7,6 +7,7 @@ from pathlib import Path
 from posixpath import basename, dirname, splitext
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from vowels.corpus.text import listing
@@ -57,6 +58,17 @@ class Source:
         """Every file that the source stands on, for `check_writable`."""
         audio = self.tokens["file"].dropna().unique() if "file" in self.tokens else ()
         return (self.root / name for name in (*self.label_files, *audio))
+
+    def with_unread(self, table: pd.DataFrame) -> pd.DataFrame:
+        """A table of these tokens, with a row and a `status` added for each label file that was not read."""
+        if not self.unread:
+            return table
+        rows, files, reasons = zip(*self.unread, strict=True)
+        order = np.insert(np.arange(len(table)), rows, -1)
+        table = table.reindex(order).reset_index(drop=True)
+        table.loc[order < 0, "file"] = files
+        table.loc[order < 0, "status"] = [f"unreadable labels: {reason}" for reason in reasons]
+        return table
 
 
 def counted(count: int, noun: str) -> str:

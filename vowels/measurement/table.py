@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from lpcore.checks import Floats
-from vowels.corpus import Source, SourceLike, Walk, read_source, walk
+from vowels.corpus import SourceLike, Walk, read_source, walk
 from vowels.corpus.source import step_aside
 from vowels.measurement.recipe import FORMANTS, Recipe, parse_points, point_name
+from vowels.normalization import needs_labels, normalize_table
 
 _IDENTITY = ["file", "start", "end", "label", "speaker"]
 # A millionth of a hertz is far below any meaning, and short numbers make tables smaller and quicker.
@@ -78,24 +80,12 @@ def _measurements(recipe: Recipe, walked: Walk) -> dict[str, Floats]:
     }
 
 
-def _with_unread(table: pd.DataFrame, source: Source) -> pd.DataFrame:
-    """The table with a row, in its place, for each label file that could not be read."""
-    if not source.unread:
-        return table
-    rows, files, reasons = zip(*source.unread, strict=True)
-    order = np.insert(np.arange(len(table)), rows, -1)
-    table = table.reindex(order).reset_index(drop=True)
-    table.loc[order < 0, "file"] = files
-    table.loc[order < 0, "status"] = [f"unreadable labels: {reason}" for reason in reasons]
-    return table
-
-
 def measure(
     source: SourceLike,
     *,
     points: float | str | Sequence[float] = (0.2, 0.5, 0.8),
     ceiling: float | None = None,
-    f0: bool = False,
+    f0: bool | None = None,
     tracks: int = 0,
     dct: int = 0,
     lp: str | None = None,
@@ -116,22 +106,27 @@ def measure(
     source, and `tier`, `labels`, `speaker_from`, `label`, `speaker`: as for `read_source`.
     points: where to measure, as shares of each token from 0 to 1.
     ceiling: Praat's formant ceiling in hertz. None is 5,500, or less where the sample rate needs it.
-    f0: also the fundamental frequency at each point, in hertz: f0_20, ...
+    f0: also the fundamental frequency at each point, in hertz: f0_20, ... None: unless the ceiling is fixed.
     tracks: also F1 to F3 in the middles of so many equal slices of each token: F1_t01, ...
     dct: also so many cosine coefficients of each track, in hertz, the mean first: F1_dct0, ...
     lp, lp_order: also this kind of `lpcore.features` at each point: cepstrum1_20, ...
-    normalize: also the formants normalised by this method of `normalize_table`.
+    normalize: also the formants normalised by this method of `normalize_table`: F1_20_lobanov, ...
     channel: which one to read, from 1. None averages them.
     executor, batch_size, progress: as for `vowels.corpus.walk`. The table does not depend on them.
     """
+    if f0 is None:
+        f0 = not isinstance(ceiling, Real)
     recipe = Recipe(parse_points(points), ceiling, f0, tracks, dct, lp, lp_order)
+    if normalize is not None:
+        needs_labels(normalize)  # refuses a wrong name before the work
     found = read_source(source, **reading)
     walked = walk(
         found, recipe, channel=channel, raw=True, executor=executor, batch_size=batch_size, progress=progress
     )
-    measured = pd.DataFrame(_measurements(recipe, walked), copy=False)
     identity = found.tokens[_IDENTITY].assign(start=walked.spans[:, 0], end=walked.spans[:, 1])
-    table = pd.concat([identity, measured], axis=1)
+    table = pd.concat([identity, pd.DataFrame(_measurements(recipe, walked), copy=False)], axis=1)
+    if normalize is not None:
+        table = normalize_table(table, normalize)
     carried = found.tokens.drop(columns=_IDENTITY)
     carried = carried.rename(columns=step_aside(carried.columns, [*table.columns, "status"]))
-    return _with_unread(pd.concat([table, carried, pd.Series(walked.status, name="status")], axis=1), found)
+    return found.with_unread(pd.concat([table, carried, pd.Series(walked.status, name="status")], axis=1))

@@ -16,7 +16,6 @@ from lpcore.kernels.compile import Array
 from vowels.corpus import Source, SourceLike, read_source
 from vowels.corpus.source import step_aside
 from vowels.corpus.text import listing
-from vowels.measurement.table import _with_unread
 from vowels.recognition import acoustics
 from vowels.recognition.examples import (
     Examples,
@@ -216,6 +215,6 @@ def predict(
     if examples.spans is not None:
         tokens = tokens.assign(start=examples.spans[:, 0], end=examples.spans[:, 1])
     tokens = tokens.rename(columns=step_aside(tokens.columns, added.columns))
-    table = _with_unread(pd.concat([tokens, added], axis=1), found)
+    table = found.with_unread(pd.concat([tokens, added], axis=1))
     table.attrs["incomplete"] = examples.incomplete
     return table
