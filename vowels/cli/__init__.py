@@ -7,13 +7,13 @@ import warnings
 from collections.abc import Sequence
 from importlib import import_module
 from importlib.util import find_spec
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import typer
 
 from vowels.cli.common import notice
 
-__all__ = ["app", "main"]
+__all__ = ["app", "main", "run"]
 
 _COMMANDS = ("demo", "evaluate", "measure", "train", "predict", "plot", "reproduce")
 _INTERRUPTED = 128 + signal.SIGINT
@@ -43,21 +43,36 @@ def _explain(error: Exception) -> str:
     return f"{type(error).__name__}: {error} (set LPCORE_TRACEBACK=1 to see where)"
 
 
-def main(arguments: Sequence[str] | None = None) -> NoReturn:
-    """Run the command and exit. Whatever goes wrong is one line on standard error."""
-    arguments = sys.argv[1:] if arguments is None else arguments
-    # Unwinding, where the default would stop dead, removes the draft of an output file.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    warnings.showwarning = lambda message, *_, **__: notice(f"Warning: {message}")
+def run(arguments: Sequence[str]) -> int:
+    """Run the command and return its exit status. Whatever goes wrong is one line on standard error."""
     try:
-        code = typer.main.get_command(app).main(arguments or ["--help"], "vowels", standalone_mode=False)
+        return typer.main.get_command(app).main(arguments or ["--help"], "vowels", standalone_mode=False) or 0
     except (KeyboardInterrupt, typer.Abort):
-        code = _INTERRUPTED
+        return _INTERRUPTED
     except Exception as error:
         if os.environ.get("LPCORE_TRACEBACK"):
             raise
         notice("Error: " + " ".join(_explain(error).splitlines()))
-        code = getattr(error, "exit_code", 1)
-    if code == _INTERRUPTED:
-        notice("Interrupted.")
-    sys.exit(code or 0)
+        return getattr(error, "exit_code", 1)
+
+
+def _stop() -> NoReturn:
+    notice("Interrupted.")
+    os._exit(_INTERRUPTED)  # without waiting for threads, which may be compiling
+
+
+def _unraisable(report: Any) -> None:
+    """Ctrl-C inside a callback of the compiler would be lost; a library's failed clean-up is only noise."""
+    if isinstance(report.exc_value, KeyboardInterrupt):
+        _stop()
+
+
+def main() -> NoReturn:
+    """The process's entry point."""
+    # Unwinding, where the default would stop dead, removes the draft of an output file.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    warnings.showwarning = lambda message, *_, **__: notice(f"Warning: {message}")
+    sys.unraisablehook = _unraisable
+    if (status := run(sys.argv[1:])) == _INTERRUPTED:
+        _stop()
+    sys.exit(status)

@@ -24,7 +24,12 @@ def command(
         str, typer.Option(metavar="P,Q,...", help="Where to measure, as shares of each vowel.")
     ] = "0.2,0.5,0.8",
     ceiling: Annotated[str | None, typer.Option(metavar="HZ", help="Praat's formant ceiling.")] = None,
-    f0: Annotated[bool, typer.Option("--f0", help="Add the fundamental frequency.")] = False,
+    f0: Annotated[
+        bool | None,
+        typer.Option(
+            "--f0/--no-f0", help="Add f0. [default: unless the ceiling is fixed]", show_default=False
+        ),
+    ] = None,
     tracks: Annotated[
         int, typer.Option(metavar="N", help="Add whole tracks, in N equal slices.", show_default=False)
     ] = 0,
@@ -75,5 +80,11 @@ def command(
             progress=progress,
         )
     common.report_failures(table["status"].tolist())
+    if normalize is not None:
+        for reason, count in (
+            table.loc[table["status"] == "ok", "normalization_status"].value_counts().items()
+        ):
+            if count and reason != "ok":
+                common.notice(f"{count:,} not normalised: {reason}")
     write_table(table, output)
     common.notice(f"Wrote {output}.")

@@ -9,14 +9,12 @@ import soundfile
 from numpy.typing import NDArray
 
 from lpcore.files import StrPath
+from vowels.corpus.text import READ_FLAGS
 
 # Where one recording is there in several forms, the first of these is read.
 AUDIO_SUFFIXES = (".wav", ".flac", ".sph", ".nist", ".aiff", ".aif", ".ogg", ".mp3")
-LOWEST_RATE, HIGHEST_RATE = 1_000, 384_000
+LOWEST_RATE, HIGHEST_RATE = 2_000, 384_000
 MOST_CHANNELS = 64
-
-# Not blocking, so that a named pipe is an error and not a hang.
-_OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)
 
 
 def check_channel(channel: int | None) -> None:
@@ -27,7 +25,7 @@ def check_channel(channel: int | None) -> None:
 def open_audio(path: StrPath) -> soundfile.SoundFile:
     """An open file, or ValueError with a cause that does not name the path."""
     try:
-        audio = soundfile.SoundFile(os.open(path, _OPEN_FLAGS))
+        audio = soundfile.SoundFile(os.open(path, READ_FLAGS))
     except FileNotFoundError:
         raise ValueError("audio file not found") from None
     except OSError as error:

@@ -15,12 +15,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from vowels.corpus.text import decode, read_limited
+from vowels.corpus.text import decode, one_spelling, read_limited
 from vowels.extras import require
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx")
-MOST_TABLE_BYTES = 1_000_000_000
-MOST_CELLS = 200_000_000
+MOST_TABLE_BYTES = 500_000_000
+MOST_CELLS = 50_000_000
 
 _HEAD_ROWS = 30
 _HEAD_CHARACTERS = 1 << 20
@@ -28,7 +28,9 @@ _UNDEFINED = "--undefined--"
 _MISSING = frozenset(["", _UNDEFINED, "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "–", "—", "."])
 _NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}([.,])[0-9]{3}")
-_TWO_MARKS = re.compile(r"[-+]?[0-9]{1,3}(?:([.,'’ \xa0\u202f])[0-9]{3})(?:\1[0-9]{3})*(?:(?!\1)[.,][0-9]+)?")
+_TWO_MARKS = re.compile(
+    r"[-+]?[1-9][0-9]{0,2}([.,'’ \xa0\u202f])[0-9]{3}(?:\1[0-9]{3})*(?:(?!\1)[.,][0-9]+)?"
+)
 _CODE = re.compile(r"\+|-?0[0-9]|-?[0-9]{16}|[0-9]+[eE][0-9]")  # 007 and 1e5 are names, not quantities
 
 
@@ -68,6 +70,7 @@ class Cells:
     def text(self, column: str) -> NDArray[Any]:
         """A column as text, with None for empty cells. NA and 007 stay as they are."""
         codes, texts = self._distinct(column)
+        texts = one_spelling(texts)
         return np.array([None if text in ("", _UNDEFINED) else text for text in texts], dtype=object)[codes]
 
     def numbers(self, column: str, *, small: bool = False) -> NDArray[Any]:

@@ -20,7 +20,13 @@ from vowels.corpus.alphabets import MONOPHTHONGS, SYLLABIC, choose_alphabet, is_
 from vowels.corpus.audio import open_audio
 from vowels.corpus.scan import Recording, Scan, audio_of
 from vowels.corpus.source import Source, Unread, compile_pattern, counted, no_match, speakers_from_paths
-from vowels.corpus.text import first_in_milliseconds, listing, milliseconds_message, read_label_bytes
+from vowels.corpus.text import (
+    first_in_milliseconds,
+    listing,
+    milliseconds_message,
+    one_spelling,
+    read_label_bytes,
+)
 from vowels.corpus.textgrid import Tier, parse_textgrid
 
 _NO_WORDS = Tier("", [], [], [])
@@ -38,7 +44,7 @@ class _Stream(NamedTuple):
 
 
 class _Intervals:
-    """Many tiers end to end. `codes` index `names`, whose last entry, None, stands for no label."""
+    """Many tiers end to end. `codes` index the distinct labels in `names`."""
 
     def __init__(self, tiers: list[Tier]) -> None:
         self.stream = np.repeat(np.arange(len(tiers)), [len(tier.labels) for tier in tiers])
@@ -46,7 +52,7 @@ class _Intervals:
         self.ends = np.fromiter(chain.from_iterable(tier.ends for tier in tiers), float, len(self.stream))
         labels = np.fromiter(chain.from_iterable(tier.labels for tier in tiers), object, len(self.stream))
         self.codes, names = pd.factorize(labels)
-        self.names: list[str] = [name.strip() for name in names]
+        self.names = one_spelling(name.strip() for name in names)
 
 
 def _text(names: Iterable[str | None], codes: NDArray[Any]) -> NDArray[Any]:

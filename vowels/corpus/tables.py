@@ -3,7 +3,8 @@
 import os
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,7 @@ _FORMANT = re.compile(r"f[0-9](?:_[0-9]+(?:_[0-9]+)?)?(?:_hz)?")
 _OTHER_MEASUREMENT = re.compile(
     r"duration|f[1-9]_dct[0-9]+|(?:predictor|reflection|lar|cepstrum|lsf)[0-9]+_[0-9_]+"
 )
+_LOWEST_HERTZ = 50
 _DECIMAL = re.compile(r"[-+]?(?:0|[1-9][0-9]*)(?:[.,][0-9]+)?")
 _NOT_MEASUREMENT = re.compile(r"unnamed_[0-9]+|id|index|row|row_names|token")
 
@@ -80,12 +82,22 @@ def _times(cells: Cells, start: str | None, end: str | None) -> list[Any]:
 
 def _formant(cells: Cells, column: str) -> Any:
     values = cells.numbers(column)
-    # Trackers write 0 where they found nothing. Only among normalised values, some negative, is it a value.
-    return values if (values < 0).any() else np.where(values == 0, np.nan, values)
+    # Trackers write 0 or -1 where they found nothing. Only among normalised formants are those values.
+    normalised = (values < 0).any() and not (values > _LOWEST_HERTZ).any()
+    return values if normalised else np.where(values > 0, values, np.nan)
 
 
 def _is_formant(name: str) -> bool:
     return bool(_FORMANT.fullmatch(_key(name)))
+
+
+def _usual_names(columns: Collection[str]) -> dict[str, str]:
+    """F1 for `f1 (Hz)`, F2_50 for `f2.50`, and so on, where that name is free."""
+    usual = {name: _key(name).upper().removesuffix("_HZ") for name in columns if _is_formant(name)}
+    counts = Counter([*usual.values(), *columns])
+    return {
+        name: new for name, new in usual.items() if counts[new] == 1 and re.fullmatch("F[1-9](_[0-9]+)?", new)
+    }
 
 
 def _default_features(cells: Cells, others: dict[str, Any]) -> list[str]:
@@ -217,7 +229,7 @@ def table_source(
     if not chosen and not roles["start"]:
         _check_one_vowel_each(cells, tokens)
     carried = pd.DataFrame(others, index=tokens.index).astype(dict.fromkeys(chosen, float))
-    names = step_aside(carried.columns, tokens.columns)
+    names = step_aside(carried.columns, tokens.columns) | (_usual_names(others) if chosen else {})
     tokens = pd.concat([tokens, carried.rename(columns=names)], axis=1)
     chosen = [names.get(name, name) for name in chosen]
 

@@ -1,11 +1,18 @@
 """What every reader of text files shares."""
 
+import os
+import unicodedata
 from collections.abc import Iterable
+from contextlib import suppress
+from io import FileIO
 from typing import BinaryIO
 
 import numpy as np
+from charset_normalizer import from_bytes
 from numpy.typing import ArrayLike
 
+# Not blocking, so that a named pipe in a folder is an error and not a hang.
+READ_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)
 MOST_LABEL_BYTES = 100_000_000
 _LONGEST_TYPICAL_SECONDS = 10
 _CHUNK_BYTES = 1 << 16
@@ -23,10 +30,10 @@ def read_limited(file: BinaryIO, limit: int) -> bytes:
 
 def decode(data: bytes) -> str:
     """Bytes as text, from UTF-8, UTF-16 or Windows-1252 (which covers Latin-1)."""
-    if data.isascii() and b"\0" not in data:  # nothing to detect, and detection takes longer than measuring
-        return data.decode()
-    from charset_normalizer import from_bytes
-
+    # Valid UTF-8 is UTF-8. Detection would now and then take a short table with θ or − for Windows-1252.
+    with suppress(UnicodeDecodeError):
+        if b"\0" not in data:
+            return data.decode().removeprefix("\ufeff")
     match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
     if match is None:
         raise ValueError("not text in UTF-8, UTF-16 or Windows-1252")
@@ -34,8 +41,14 @@ def decode(data: bytes) -> str:
 
 
 def read_label_bytes(path: str) -> bytes:
-    with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (a Path costs as much as the read)
+    with FileIO(os.open(path, READ_FLAGS)) as file:
         return read_limited(file, MOST_LABEL_BYTES)
+
+
+def one_spelling(names: Iterable[str]) -> list[str]:
+    """The names, with those that differ only in how accents are encoded all spelled as the first of them."""
+    first: dict[str, str] = {}
+    return [first.setdefault(unicodedata.normalize("NFC", name), name) for name in names]
 
 
 def listing(names: Iterable[object], most: int = 60) -> str:

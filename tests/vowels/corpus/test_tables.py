@@ -1,0 +1,177 @@
+import gzip
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from vowels.corpus import read_source
+from vowels.output import write_table
+
+CLEAN = """file,start,end,label,speaker,age,item
+audio/José.wav,0.072,0.329,æ,007,9.5,01
+audio/b 2.wav,1.088,1.3,3:,NA,10,02
+audio/b 2.wav,1234.5,1234.725,@,Zoë,,03
+"""
+SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",").replace(",wav", ".wav")
+HEADER, BODY = CLEAN.split("\n", 1)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def run(content, name="table.csv", **options):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_source(tmp_path / name, **options)
+
+    return run
+
+
+def test_a_token_table(read, tmp_path):
+    source = read(CLEAN)
+    assert source.has_audio
+    assert source.root == tmp_path
+    assert source.tokens.fillna({"age": -1}).to_dict("list") == {
+        "file": ["audio/José.wav", "audio/b 2.wav", "audio/b 2.wav"],
+        "start": [0.072, 1.088, 1234.5],
+        "end": [0.329, 1.3, 1234.725],
+        "label": ["æ", "3:", "@"],
+        "speaker": ["007", "NA", "Zoë"],
+        "age": [9.5, 10, -1],
+        "item": ["01", "02", "03"],
+    }
+
+
+SAVED = {
+    "semicolons and decimal commas": SEMICOLONS,
+    "thousands points": SEMICOLONS.replace("1234,", "1.234,"),
+    "thousands spaces": SEMICOLONS.replace("1234,", "1\xa0234,"),
+    "tabs and decimal commas": SEMICOLONS.replace(";", "\t"),
+    "quoted decimal commas": '"' + SEMICOLONS.replace(";", '","').replace("\n", '"\n"')[:-1],
+    "byte-order mark and CRLF": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+    "old Mac line ends": CLEAN.replace("\n", "\r"),
+    "Excel's Unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
+    "Windows-1252": CLEAN.encode("cp1252"),
+    "other headers": " File ,START (s),End Time , Vowel,Speaker ID,age,item\n" + BODY,
+    "spaces after commas": CLEAN.replace(",", ", "),
+    "empty rows and columns": CLEAN.replace("\n", ",,\n\n,,,,,,,,\n  \n"),
+    "title": "Vowels, second pass\nSpeaker,all\n\n" + CLEAN,
+    "padded title": "sep=;\nVowels;;;;;;\n;;;;;;\n" + SEMICOLONS,
+    "backslashes": CLEAN.replace("/", "\\"),
+    "undefined": CLEAN.replace(",,", ",--undefined--,"),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_as_people_save_it(read, form):
+    pd.testing.assert_frame_equal(read(SAVED[form]).tokens, read(CLEAN).tokens)
+
+
+@pytest.mark.parametrize("ending", [".csv", ".csv.gz", ".parquet", ".xlsx"])
+def test_what_we_write_reads_back(read, tmp_path, ending):
+    tokens = read(CLEAN).tokens
+    tokens["label"] = ["=1+1", '{,"$', "a\x1b_x0041_\nb"]
+    write_table(tokens, tmp_path / f"out{ending}")
+    pd.testing.assert_frame_equal(read_source(tmp_path / f"out{ending}").tokens, tokens)
+
+
+def test_a_data_frame_is_a_source_and_is_left_alone(read):
+    tokens = read(CLEAN).tokens
+    given = tokens.set_axis([5, 5, 2])
+    pd.testing.assert_frame_equal(read_source(given).tokens, tokens)
+    assert given.index.tolist() == [5, 5, 2]
+
+
+def test_times_in_a_column_named_for_milliseconds(read):
+    tokens = read("file,start (ms),end_ms\nx.wav,72,329\n").tokens
+    assert tokens.loc[0, ["start", "end"]].tolist() == [0.072, 0.329]
+
+
+def test_a_name_finds_its_file_however_the_accent_is_encoded(read, tmp_path):
+    (tmp_path / "Jose\u0301.wav").touch()
+    tokens = read("file,speaker\nJos\xe9.wav,Zo\xeb\nJos\xe9.wav,Zoe\u0308\n").tokens
+    assert (tmp_path / tokens["file"][0]).exists()
+    assert tokens["speaker"].nunique() == 1
+
+
+def test_no_speaker_is_inferred_from_paths_unless_asked(read):
+    table = "file,subject\nann/x.wav,he\nben/y.wav,she\n"
+    assert read(table).tokens["speaker"].isna().all()
+    assert read(table, speaker_from="folder").tokens["speaker"].tolist() == ["ann", "ben"]
+    assert read(table, speaker="SUBJECT").tokens["speaker"].tolist() == ["he", "she"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("Title\n\nfile,start,end\nx.wav,72,329\n", r"table\.csv, line 4: .*milliseconds"),
+        ("file,start,end\nx.wav,0,1\n\nx.wav,O.5,1\n", r"line 4: start is 'O\.5', which is not a number"),
+        ("file,start,end\nx.wav,0,inf\n", "line 2: end is infinite"),
+        ("file,start,end\nx.wav,0,1,0,2\n", "line 2: more cells than the header"),
+        ("file,start\nx.wav,0\n", "no 'end'"),
+        ("file,from,to,label\nx.wav,0,1,a\nx.wav,1,2,i\n", "line 3: .*no `start` and `end`"),
+        ("file,label,label\nx.wav,a,i\n", "two columns named 'label'"),
+        ("file,Label,LABEL\nx.wav,a,i\n", "both 'Label' and 'LABEL'"),
+        ('vowel,F1,F2\ni,240,"2,280"\n', "line 2: F2 is '2,280', which may be thousands"),
+        ("vowel;F1;F2\ni;240;2.280\n", "line 2: F2 is '2.280', which may be thousands"),
+        ("y,a,b\n1,0.5,2\n2,0.7,3\n3,O.9,4\n", "line 4: a is 'O.9'"),
+        ("name,colour\nann,red\n", "neither a `file` column.*'name', 'colour'"),
+        ("file,start,end\n", "no rows"),
+        ("", "empty"),
+        (b"\x89PNG\0\0\x81\x8d\x01", r"table\.csv: not"),
+    ],
+)
+def test_faults_name_file_line_and_cause(read, content, message):
+    with pytest.raises(ValueError, match=message):
+        read(content)
+
+
+@pytest.mark.parametrize("name", ["t.csv.gz", "t.parquet", "t.xlsx"])
+def test_damaged_containers(read, name):
+    with pytest.raises(ValueError, match=name):
+        read(gzip.compress(CLEAN.encode())[:-20], name)
+
+
+def test_measurements(read):
+    text = "Speaker;Vowel;f1 (Hz);F2;B1;yob\n1;i;270,5;0;50;1950\n1;a;--undefined--;1090,125;60;1950\n"
+    source = read(text)
+    assert not source.has_audio
+    assert source.features == ("F1", "F2")
+    np.testing.assert_array_equal(source.tokens[["F1", "F2"]], [[270.5, np.nan], [np.nan, 1090.125]])
+    named = read(text, label="yob", features="b1, F2", labels="19..")
+    assert named.features == ("B1", "F2")
+    assert named.tokens["label"].tolist() == ["1950", "1950"]
+    with pytest.raises(ValueError, match=r"no column 'F3'; its columns are 'Speaker', 'Vowel'"):
+        read(text, features=["F3"])
+    with pytest.raises(ValueError, match="cannot be a feature"):
+        read(text, features=["speaker"])
+
+
+def test_zero_is_a_value_only_among_normalised_formants(read):
+    tokens = read("F1,F2\n0,0\n-1,-1\n500,0.5\n").tokens
+    np.testing.assert_array_equal(tokens[["F1", "F2"]].T, [[np.nan, np.nan, 500], [0, -1, 0.5]])
+
+
+def test_row_numbers_are_not_measurements(read):
+    source = read(",y,x.1,x.2\n0,1,−0.904,0\n1,2,0.5,1\n")
+    assert source.features == ("x.1", "x.2")
+    assert source.tokens[["x.1", "x.2"]].to_numpy().tolist() == [[-0.904, 0], [0.5, 1]]
+
+
+def test_reference_formants_beside_audio_leave_a_token_table(read, tmp_path):
+    assert read("file,F1\nx.wav,500\n").features == ("F1",)
+    (tmp_path / "x.wav").touch()
+    assert read("file,F1\nx.wav,500\n").has_audio
+
+
+@pytest.mark.parametrize(
+    ("name", "tokens", "labels", "speakers", "features"),
+    [
+        ("peterson_barney", 1520, 10, 76, ("F0", "F1", "F2", "F3")),
+        ("deterding/vowel_test.csv", 462, 11, 0, tuple(f"x.{index}" for index in range(1, 11))),
+        ("onze", 414_679, 10, 481, ("F1_50", "F2_50")),
+        ("hillenbrand", 1152, 12, 96, ()),
+    ],
+)
+def test_real_tables_need_no_options(data, name, tokens, labels, speakers, features):
+    source = read_source(data / name)
+    assert (len(source.tokens), *source.tokens[["label", "speaker"]].nunique()) == (tokens, labels, speakers)
+    assert source.features == features

@@ -1,0 +1,95 @@
+"""The table is the same, byte for byte, wherever and in whatever portions the work is done."""
+
+import os
+import signal
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from multiprocessing import get_context
+
+import pytest
+
+import lpcore
+from tests.vowels.corpora import corpus, long_recording
+from vowels import measure
+from vowels.cli import run
+from vowels.output import write_table
+
+OPTIONS = {"f0": True, "dct": 2, "lp": "cepstrum"}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = corpus(tmp_path_factory.mktemp("corpus"), 4, 10)
+    long_recording(folder / "s1" / "long.wav", 60, 290, 16_000)
+    (folder / "s2" / "take3.wav").write_text("junk")
+    return folder
+
+
+def table_bytes(folder, **options):
+    write_table(measure(folder, **OPTIONS, **options), folder / "table.csv")
+    return (folder / "table.csv").read_bytes()
+
+
+@pytest.fixture(scope="module")
+def expected(folder):
+    with lpcore.threads(1):
+        table = table_bytes(folder)
+    assert table.count(b",ok\n") == 39 * 3 + 290
+    return table
+
+
+@pytest.fixture(scope="module")
+def cluster(expected):
+    distributed = pytest.importorskip("distributed")
+    settings = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+    }
+    with (
+        distributed.LocalCluster(**settings) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.mark.parametrize(("threads", "batch_size"), [(1, 1), (3, 7), (2, 10_000)])
+def test_threads_and_batch_sizes(folder, expected, threads, batch_size):
+    with lpcore.threads(threads):
+        assert table_bytes(folder, batch_size=batch_size) == expected
+
+
+def test_standard_executors(folder, expected):
+    for executor in (ThreadPoolExecutor(3), ProcessPoolExecutor(1, get_context("spawn"))):
+        with executor:
+            assert table_bytes(folder, executor=executor, batch_size=20) == expected
+
+
+def test_the_command_on_a_dask_cluster(folder, expected, cluster, tmp_path):
+    arguments = [
+        "measure",
+        str(folder),
+        "-o",
+        str(tmp_path / "t.csv"),
+        "--f0",
+        "--dct",
+        "2",
+        "--lp",
+        "cepstrum",
+    ]
+    assert run([*arguments, "--scheduler", cluster.scheduler.address]) == 0
+    assert (tmp_path / "t.csv").read_bytes() == expected
+    assert sum(cluster.run(lambda dask_worker: dask_worker.state.executed_count).values()) > 0
+
+
+def test_a_worker_killed_halfway(folder, expected, cluster):
+    victims = list(cluster.run(os.getpid).values())
+    killed = []
+
+    def progress(done, total):
+        if not killed and done > 20:
+            killed.append(done / total)
+            os.kill(victims[0], signal.SIGKILL)
+
+    assert table_bytes(folder, executor=cluster.get_executor(), batch_size=1, progress=progress) == expected
+    assert killed[0] < 0.9
