@@ -1,13 +1,15 @@
 """The fixtures that time us beside a rival, and the table that ends a run."""
 
 import math
+import os
 import time
+from pathlib import Path
 
 import pytest
 from threadpoolctl import threadpool_limits
 
 import lpcore
-from bench.report import Row, markdown
+from bench.report import Row, markdown, publish
 
 ROWS = []
 RIVAL_SECONDS = 1.5
@@ -84,3 +86,5 @@ def pytest_terminal_summary(terminalreporter, config):
     if ROWS and config.getoption("benchmark_only"):
         terminalreporter.section("lpcore beside its rivals")
         terminalreporter.write(markdown(ROWS))
+        if page := os.environ.get("LPCORE_REPORT"):
+            publish(ROWS, Path(page))

@@ -1,6 +1,25 @@
 """The results of a benchmark run as Markdown."""
 
+import platform
+import re
 from dataclasses import dataclass
+from importlib.metadata import distributions
+
+from lpcore.kernels.vector import LANES
+from lpcore.parallel import thread_count
+
+NAMED = (
+    "numba",
+    "numpy",
+    "scipy",
+    "scikit-learn",
+    "pandas",
+    "praat-parselmouth",
+    "librosa",
+    "pysptk",
+    "artlib",
+    "fasttrackpy",
+)
 
 
 @dataclass
@@ -46,4 +65,24 @@ def markdown(rows):
         table(("Work", "lpcore", "Rival", "Its time", "Ratio", "Target"), timed)
         + "\n"
         + table(("Measurement", "Result"), figures)
+    )
+
+
+def machine():
+    from pytest_benchmark.plugin import get_cpu_info
+
+    installed = {package.name: package.version for package in distributions()}
+    versions = ", ".join(f"{name} {installed[name]}" for name in NAMED if name in installed)
+    return (
+        f"{get_cpu_info()['brand_raw']}, {thread_count()} cores, vectors of {LANES} values; {platform.system()}, "
+        f"Python {platform.python_version()}, {versions}."
+    )
+
+
+def publish(rows, page):
+    """Replace what lies between the page's two markers."""
+    results = f"\nMeasured on {machine()}\n\n{markdown(rows)}"
+    text = page.read_text(encoding="utf-8")
+    page.write_text(
+        re.sub(r"(?s)(?<=<!-- results -->).*(?=<!-- end -->)", lambda _: results, text), encoding="utf-8"
     )

@@ -212,7 +212,10 @@ def test_envelope(race, predictors):
     cosines, sines = delays.real.copy(), delays.imag.copy()
 
     def numpy():
-        return [1 / ((1 - d @ cosines) ** 2 + (d @ sines) ** 2) for d in np.split(predictors[:10_000], 100)]
+        out = np.empty((100, 100, 257))
+        for d, rows in zip(np.split(predictors[:10_000], 100), out, strict=True):
+            np.divide(1, (1 - d @ cosines) ** 2 + (d @ sines) ** 2, out=rows)
+        return out
 
     race(
         "Envelopes, 10,000 × 257",

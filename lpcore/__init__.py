@@ -13,6 +13,7 @@ from lpcore.prediction import LinearPrediction, Status, autocorrelation, feature
 from lpcore.resampling import resample
 from lpcore.spectra import envelope, power_spectrum
 from lpcore.synthesis import add_noise, perturb, synthesize_vowels
+from lpcore.tracking import Tracks, track_formants
 
 __all__ = [
     "AutoFormants",
@@ -20,6 +21,7 @@ __all__ = [
     "Formants",
     "LinearPrediction",
     "Status",
+    "Tracks",
     "add_noise",
     "auto_formants",
     "autocorrelation",
@@ -44,4 +46,5 @@ __all__ = [
     "synthesize",
     "synthesize_vowels",
     "threads",
+    "track_formants",
 ]

@@ -80,12 +80,12 @@ def _taper(length: int) -> Floats:
     return checks.frozen(taper / taper.sum())
 
 
-def _robust_poles(signal: NDArray[Any], rate: float, centres: Floats) -> Floats:
+def _robust_poles(signal: NDArray[Any], rate: float, centres: NDArray[Any]) -> Floats:
     """The frequencies of the sharp poles around positions in samples: (*centres.shape, 5)."""
     sampling = new_sampling(len(signal), rate, min(rate, _ROBUST_RATE))
     order, length = round(_ROBUST_ORDER * sampling.rate / _ROBUST_RATE), int(_ROBUST_SECONDS * sampling.rate)
     starts = (centres.ravel() * (sampling.rate / rate)).astype(np.int64) - (length + order) // 2
-    resampled = np.zeros(sampling.count + 2 * length)
+    resampled = np.zeros(sampling.size + 2 * length)
     emphasis = math.exp(-2 * math.pi * 50 / sampling.rate)
     resample_stretches(signal, rate, sampling, np.sort(starts), length, emphasis, resampled[length:-length])
     source, predictor = checks.frozen(resampled), np.empty((len(starts), order))

@@ -50,7 +50,7 @@ class _Grid:
 
     def __init__(self, sampling: Sampling, width: float, step: float, direct: bool) -> None:
         period = 1 / sampling.rate
-        duration = sampling.count * period
+        duration = sampling.size * period
         self.whole = duration < width  # a signal shorter than the window is one frame
         self.count = 1 if self.whole else math.floor((duration - width) / step) + 1
         self.sampling, self.width, self.step, self.direct = sampling, min(width, duration), step, direct
@@ -63,7 +63,7 @@ class _Grid:
         elif self.whole:
             self.first = sampling.start + 0.5 * duration
             start = int(self.starts(np.zeros(1, np.int64))[0])
-            self.window = gaussian_window(sampling.count)[: min(2 * self.half, sampling.count - start)]
+            self.window = gaussian_window(sampling.size)[: min(2 * self.half, sampling.size - start)]
         else:
             self.first = sampling.start + 0.5 * (duration - period - (self.count - 1) * step)
             self.window = gaussian_window(math.floor(width / period))[: 2 * self.half]
@@ -130,7 +130,7 @@ def formants(
 
     def measure(frames: Indices) -> tuple[Floats, Floats, Statuses]:
         starts = grid.starts(frames)
-        resampled = np.zeros(sampling.count + 2 * _PAD)
+        resampled = np.zeros(sampling.size + 2 * _PAD)
         resample_stretches(samples, rate, sampling, starts, length, emphasis, resampled[_PAD:-_PAD])
         segments = Segments.at(resampled, starts + _PAD, grid.window)
         predictor, _, _, status = analyse(segments, order, method_code, PREDICTOR, centre=not grid.direct)

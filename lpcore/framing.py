@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -62,7 +62,7 @@ def _named_window(name: Any, length: int) -> Floats:
 _remembered_window = lru_cache(16)(_named_window)
 
 
-def _is_name(window: Window) -> bool:
+def _is_name(window: Window) -> TypeGuard[str | tuple[Any, ...]]:
     return isinstance(window, str) or (
         isinstance(window, tuple) and bool(window) and isinstance(window[0], str)
     )
@@ -82,7 +82,7 @@ def _window(window: Window, length: int) -> Floats:
 
 
 def _flat(array: NDArray[Any]) -> tuple[NDArray[Any], Indices] | None:
-    """The memory under an array as one read-only row, and where each frame starts in it; None if it cannot be."""
+    """The memory under an array as one read-only row, and where each frame starts in it, if possible."""
     if array.dtype not in _READ_IN_PLACE or not array.flags.aligned:
         return None
     if array.flags.c_contiguous:

@@ -132,8 +132,8 @@ def lpc(
     """
     segments = Segments(frames, window, spans)
     method_code = checks.choice(method, "method", METHODS)
-    results = analyse(segments, _order(order, segments), method_code, PREDICTOR, reflection=True)
-    return LinearPrediction._make(map(segments.restore, results))
+    d, k, error, status = analyse(segments, _order(order, segments), method_code, PREDICTOR, reflection=True)
+    return LinearPrediction._make(map(segments.restore, (d, k, error, status)))
 
 
 @overload

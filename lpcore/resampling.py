@@ -28,7 +28,7 @@ class Sampling(NamedTuple):
     """The samples of a resampled signal: their rate, their number, and the time of the first in seconds."""
 
     rate: float
-    count: int
+    size: int
     start: float
 
 
@@ -104,9 +104,9 @@ def resample_stretches(
             source, len(signal), grid, tables, starts[first:stop], length, emphasis, out, aligned(TAPS)
         )
 
-    run_blocks(work, len(starts), min(length, new.count / max(len(starts), 1)) * (7 if period else 50))
+    run_blocks(work, len(starts), min(length, new.size / max(len(starts), 1)) * (7 if period else 50))
     if bad is not None:
-        positions = origin + np.arange(new.count) * ratio
+        positions = origin + np.arange(new.size) * ratio
         out[np.searchsorted(bad, positions - DEPTH) < np.searchsorted(bad, positions + DEPTH)] = np.nan
 
 
@@ -118,7 +118,7 @@ def resample(signal: ArrayLike, rate: float, new_rate: float) -> Floats:
     """
     array, rate = checks.mono(signal), checks.sample_rate(rate)
     new = new_sampling(len(array), rate, checks.sample_rate(new_rate, "new_rate"))
-    out = np.empty(new.count)
-    if new.count:
-        resample_stretches(array, rate, new, np.arange(0, new.count, 4096), 4096, 0.0, out)
+    out = np.empty(new.size)
+    if new.size:
+        resample_stretches(array, rate, new, np.arange(0, new.size, 4096), 4096, 0.0, out)
     return out

@@ -1,6 +1,7 @@
 """The one decorator that compiles a kernel."""
 
 import hashlib
+import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,10 +10,14 @@ from pathlib import Path
 from typing import Any, overload
 
 import numba
+from numba.core.caching import IndexDataCacheFile
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Kernel = Callable[..., Any]
+
+# Lets tests run the code for one vector width on a processor with another.
+FORCED_LANES = os.environ.get("LPCORE_LANES", "")
 
 _IMPORT = re.compile(r"^(?:from|import) lpcore\.kernels\b(?:[^\n(]*\([^)]*\)|.*)", re.MULTILINE)
 
@@ -30,10 +35,24 @@ def source_digest(path: Path) -> str:
     reached = {path}
     while new := set().union(*map(_imports, reached)) - reached:
         reached |= new
-    digest = hashlib.sha256(b"checked" if numba.config.BOUNDSCHECK else b"")
+    digest = hashlib.sha256(f"{bool(numba.config.BOUNDSCHECK)} {FORCED_LANES}".encode())
     for file in sorted(reached):
         digest.update(file.read_bytes())
     return digest.hexdigest()[:12]
+
+
+class _CacheFiles(IndexDataCacheFile):
+    """Names machine code after its signature and processor.
+
+    Numba numbers the files instead, without a lock, so two processes that compile different signatures at
+    once can leave one's index pointing at the other's code.
+    """
+
+    def save(self, key: Any, data: Any) -> None:
+        name = self._data_name(int(hashlib.sha256(repr(key).encode()).hexdigest()[:12], 16))
+        with suppress(OSError):  # a full disk costs the cache, not the call
+            self._save_data(name, data)
+            self._save_index(self._load_index() | {key: name})
 
 
 @overload
@@ -67,5 +86,8 @@ def kernel(
     with suppress(RuntimeError, OSError):
         # Numba judges freshness by the defining file alone. The name covers what that file imports, too.
         function.__qualname__ += "_" + source_digest(Path(function.__code__.co_filename))
-        return compiled(cache=not inner)(function)
+        if not inner:
+            dispatcher = compiled(cache=True)(function)
+            dispatcher._cache._cache_file.__class__ = _CacheFiles
+            return dispatcher
     return compiled(function)

@@ -5,7 +5,7 @@ predictor: (rows or 1, frames, order). The last frame holds to the end of the si
 
 from lpcore.kernels.compile import Array, kernel
 from lpcore.kernels.lanes import gather
-from lpcore.kernels.vector import LANES, broadcast, fma, get, load, put, store
+from lpcore.kernels.vector import LANES, broadcast, fma, get, load, put, splat, store
 
 CHUNK = 256
 TILE = 4 * LANES
@@ -84,10 +84,10 @@ def all_pole_filter(
             newest = get(past, order - 1)
             for i in range(length):
                 # The oldest terms come first, so that only the last one waits for the previous output.
-                total = get(block, i)
+                a, b = get(block, i), splat(0.0)
                 for j in range(order - 1):
-                    total = fma(get(d, j), get(past, i + j), total)
-                newest = fma(get(d, order - 1), newest, total)
+                    a, b = b, fma(get(d, j), get(past, i + j), a)
+                newest = fma(get(d, order - 1), newest, a + b)
                 put(block, i, newest)
             for lane in range(count):
                 target = out[first + lane, start : start + length]

@@ -7,8 +7,9 @@ from lpcore.kernels.lanes import read_rows, write_lanes, write_rows
 from lpcore.kernels.vector import LANES, Mask, Vec, any_lane, fma, get, put, select, splat
 
 MOST_SWEEPS = 60
-# Convergence is cubic: a Newton step this small, relative to the root, leaves only rounding error behind it.
-_TOLERANCE = 1e-7
+# Convergence is cubic: a step this small, beside both the root and the distance to its neighbours, leaves
+# only rounding error behind it.
+_TOLERANCE = 3e-5
 
 
 @kernel(inline=True)
@@ -50,7 +51,8 @@ def aberth(predictor: Array, order: int, circle: Array, z: Array, sums: Array) -
             x, y, sx, sy = get(z, 2 * i), get(z, 2 * i + 1), get(sums, 2 * i), get(sums, 2 * i + 1)
             square = fma(x, x, y * y)
             px, py, qx, qy = _evaluate(predictor, order, x, y, square)
-            moving |= ~(fma(px, px, py * py) < _TOLERANCE**2 * square * fma(qx, qx, qy * qy))
+            crowding = fma(fma(sx, sx, sy * sy), square, 1.0)
+            moving |= ~(fma(px, px, py * py) * crowding < _TOLERANCE**2 * square * fma(qx, qx, qy * qy))
             qx, qy = fma(py, sy, fma(-px, sx, qx)), fma(-py, sx, fma(-px, sy, qy))
             inverse = 1.0 / fma(qx, qx, qy * qy)
             put(z, 2 * i, select(active, fma(-fma(px, qx, py * qy), inverse, x), x))

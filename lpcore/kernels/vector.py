@@ -22,10 +22,12 @@ from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from lpcore.kernels.compile import Array, Kernel
+from lpcore.kernels.compile import FORCED_LANES, Array, Kernel
 
 
 def _target_lanes() -> int:
+    if FORCED_LANES in ("4", "8"):
+        return int(FORCED_LANES)
     features = numba.config.CPU_FEATURES
     # Narrower targets use two registers for a vector, which hides their latencies.
     return 8 if "+avx512f" in (get_host_cpu_features() if features is None else features) else 4
@@ -66,7 +68,7 @@ def padded(count: int, multiple: int = LANES) -> int:
 def aligned(*shape: int, zeroed: bool = True) -> Array:
     """Float64 scratch that starts on a cache line. Call it from Python."""
     size = math.prod(shape)
-    memory = (np.zeros if zeroed else np.empty)(size + 7)
+    memory: Any = (np.zeros if zeroed else np.empty)(size + 7)
     skip = -ctypes.addressof(ctypes.c_char.from_buffer(memory)) % 64 // 8
     return memory[skip : skip + size].reshape(shape)
 

@@ -49,6 +49,17 @@ def test_cold_processes_share_a_cache_that_is_reused_but_never_stale(install, tm
     assert install().communicate()[0].endswith("[15.0, 8.0]\n")
 
 
+def test_rival_writers_cannot_swap_machine_code(install, tmp_path):
+    """The worst order of events: the second writer sees no index, and the first writer's index lands last."""
+    install().communicate()
+    index = next(tmp_path.rglob("*.nbi"))
+    first = index.read_bytes()
+    index.unlink()
+    install("import lpcore, numpy; lpcore.autocorrelation(numpy.ones(3, 'i2'), 1)").communicate()
+    index.write_bytes(first)
+    assert install().communicate()[0].endswith("[14.0, 8.0]\n")
+
+
 def test_a_read_only_install_with_no_home_runs(install, tmp_path):
     # Files where the folders would go stop even the superuser.
     (tmp_path / "lpcore" / "kernels" / "__pycache__").touch()
