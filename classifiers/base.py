@@ -52,7 +52,7 @@ class Classifier(Saveable, ClassifierMixin, BaseEstimator):
         raise NotImplementedError
 
     def _is_plain(self, X: Any) -> bool:
-        """Whether X needs none of scikit-learn's conversions, which cost more than a small call's own work."""
+        """Whether X can skip scikit-learn's conversions, which cost more than a small call's own work."""
         return (
             type(X) is np.ndarray
             and X.dtype.kind == "f"
@@ -125,7 +125,7 @@ class Classifier(Saveable, ClassifierMixin, BaseEstimator):
 def over_tiles(
     work: Callable[[Array, Floats], Any], picks: Array, lines: int, operations: float
 ) -> list[Any]:
-    """Call work(some picks, a tile of so many lines) on threads. A row costs about so many multiplications."""
+    """Call work(some picks, a tile of so many lines) on threads. A row costs about so many operations."""
     return run_blocks(
         lambda start, stop: work(picks[start:stop], aligned(lines * TILE)),
         len(picks),

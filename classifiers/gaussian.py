@@ -89,11 +89,21 @@ def _estimate(moments: Moments, pooled: bool, shrinkage: float) -> tuple[Floats,
         estimate /= total[..., :, None] * total[..., None, :]
         return (1 - shrinkage) * estimate + shrinkage * target
 
-    within, shared = scatter.sum(axis=0), freedom.sum(axis=0)
-    variances = np.where(shared > 0, np.diag(within) / np.maximum(shared, 1), 1)
-    covariances = shrunk(within, shared, np.diag(variances))[None]
-    if not pooled:
-        covariances = shrunk(scatter, freedom, covariances)
+    def regularised(scatter: Floats) -> Floats:
+        within, shared = scatter.sum(axis=0), freedom.sum(axis=0)
+        variances = np.where(shared > 0, np.diag(within) / np.maximum(shared, 1), 1)
+        common = shrunk(within, shared, np.diag(variances))[None]
+        return common if pooled else shrunk(scatter, freedom, common)
+
+    covariances = regularised(scatter)
+    if (pairs != pairs[:, :1, :1]).any():
+        # Missing values have counted as their means, which weakens correlations. Undo that, as far as the
+        # matrix stays clear of being singular.
+        gain = regularised(scatter * np.sqrt(n[:, :, None] * n[:, None]) / np.maximum(pairs, 1)) - covariances
+        shares = np.zeros(len(covariances))
+        for share in (0.25, 0.5, 0.75, 1):
+            shares[np.linalg.eigvalsh(0.8 * covariances + share * gain)[:, 0] > -1e-12] = share
+        covariances += shares[:, None, None] * gain
     floor = np.where(varies, _LEAST_VARIANCE, 1) * np.eye(features)
     try:
         np.linalg.cholesky(covariances + floor * np.where(varies, -1, 1))

@@ -88,11 +88,8 @@ def is_auto(value: Any) -> bool:
     return isinstance(value, str) and value == "auto"
 
 
-def column_scaling(X: Floats, standardize: bool) -> tuple[Floats, float]:
-    """(2, features) centres and factors, and the root mean square length of the rows that they give.
-
-    Standardising gives a constant column the factor 0.
-    """
+def column_scaling(X: Floats, standardize: bool) -> Floats:
+    """(2, features) centres and factors. Standardising gives a constant column the factor 0."""
     scaling, deviations = np.ones((2, X.shape[1])), np.zeros(X.shape[1])
     for first in range(0, X.shape[1], 16):
         columns, part = X[:, first : first + 16].T.copy(), slice(first, first + 16)
@@ -105,11 +102,11 @@ def column_scaling(X: Floats, standardize: bool) -> tuple[Floats, float]:
         scaling[0, part], deviations[part] = mean * size, np.where(deviation > 1e-14, deviation * size, 0)
     if standardize:
         scaling[1] = np.divide(1, deviations, out=np.zeros_like(deviations), where=deviations > 0)
-    return scaling, float(np.hypot.reduce(deviations * scaling[1])) or 1.0
+    return scaling
 
 
 def generator(random_state: Any) -> np.random.Generator:
-    """A generator from a seed, a generator, or as in scikit-learn a RandomState or None (NumPy's global one)."""
+    """From a seed, a generator, or as in scikit-learn a RandomState or None (NumPy's global one)."""
     if isinstance(random_state, np.random.Generator):
         return random_state
     if isinstance(random_state, int | np.integer):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from classifiers.base import Classifier
-from classifiers.inputs import column_scaling, folds, generator, wants_scaling
+from classifiers.inputs import column_scaling, folds, generator, is_auto, wants_scaling
 from classifiers.network import INITIALIZERS, Network, layer_sizes, weight_count
 from classifiers.solvers import Adam, Training, gdx
 from classifiers.storage import State
@@ -15,7 +15,7 @@ from lpcore.checks import Floats, choice, integer, number
 
 
 class MLP(Classifier, kind="classifiers.MLP"):
-    """A network of sigmoid layers, trained by backpropagation.
+    """A layered network, trained by backpropagation.
 
     hidden: the units of one hidden layer, or of each of several.
     solver: "adam" minimises the cross-entropy of a softmax output layer on small batches, and stops when
@@ -25,10 +25,11 @@ class MLP(Classifier, kind="classifiers.MLP"):
     goal: training stops at this mean squared error over all rows and outputs.
     max_epochs: the most passes over the rows.
     scale: whether to standardise the features. "auto" does, except for "gdx" with a textbook `init`.
-    activation: of the hidden units, "sigmoid" or "relu".
+    activation: of the hidden units, "sigmoid" or "relu". "auto" is "relu" for "adam" and else "sigmoid".
 
     For "adam" only:
-    decay: the loss summed over rows gains decay / 2 times the squared weights.
+    decay: the loss summed over rows gains decay / 2 times the squared weights. "auto" is 3 for "relu"
+        and 0.3 for "sigmoid", and less in proportion below 600 rows.
     learning_rate: the rate at the start.
     early_stopping: without it, nothing is held out and the rate falls to zero over exactly `max_epochs`.
     noise: the standard deviation of fresh Gaussian noise that is added to the scaled features of each batch.
@@ -45,10 +46,10 @@ class MLP(Classifier, kind="classifiers.MLP"):
         goal: float = 0.0,
         random_state: Any = None,
         max_epochs: int = 1000,
-        decay: float = 0.1,
+        decay: float | str = "auto",
         scale: bool | str = "auto",
-        activation: str = "sigmoid",
-        learning_rate: float = 0.02,
+        activation: str = "auto",
+        learning_rate: float = 0.015,
         early_stopping: bool = True,
         noise: float = 0.0,
     ) -> None:
@@ -69,16 +70,16 @@ class MLP(Classifier, kind="classifiers.MLP"):
         """Learn from features X (rows, features), labels y (rows,) and groups (rows,), such as speakers."""
         soft = choice(self.solver, "solver", {"adam": True, "gdx": False})
         initial = choice(self.init, "init", INITIALIZERS)
-        relu = choice(self.activation, "activation", {"sigmoid": False, "relu": True})
+        relu = choice(self.activation, "activation", {"auto": soft, "sigmoid": False, "relu": True})
         goal = number(self.goal, "goal", 0)
-        rate, decay, noise = (
-            number(getattr(self, name), name, 0, 1e9) for name in ("learning_rate", "decay", "noise")
-        )
+        rate, noise = number(self.learning_rate, "learning_rate", 0, 1e3), number(self.noise, "noise", 0, 1e9)
         max_epochs = integer(self.max_epochs, "max_epochs")
         standardize = wants_scaling(self.scale, soft or self.init == "glorot")
         X, classes, labels = self._examples(X, y)
+        decay = min(len(X) / 600, 1) * (3 if relu else 0.3) if is_auto(self.decay) else self.decay
+        decay = number(decay, "decay", 0, 1e9)
         sizes, rng = layer_sizes(X.shape[1], self.hidden, len(classes)), generator(self.random_state)
-        scaling = column_scaling(X, True)[0] if standardize else np.repeat([[0.0], [1.0]], X.shape[1], axis=1)
+        scaling = column_scaling(X, True) if standardize else np.repeat([[0.0], [1.0]], X.shape[1], axis=1)
         self._network = Network(scaling, sizes, initial(sizes, X, scaling, rng), relu, soft)
         training = Training(self._network, X, labels)
         if soft:

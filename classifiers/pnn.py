@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike
 from classifiers.base import Classifier, over_tiles
 from classifiers.inputs import column_scaling, encode_groups, sample, wants_scaling
 from classifiers.storage import State
-from classifiers.units import given_spread, per_spread, scaled, unit_matrix
+from classifiers.units import given_spread, per_spread, scaled, typical_radius, unit_matrix
 from lpcore.checks import Floats, frozen, number
 from lpcore.kernels.compile import Array
 from lpcore.kernels.radial import BLOCK, class_sums, held_out_sums
@@ -28,7 +29,7 @@ def _sort_runs(points: Floats, order: Array, edges: Array, leaf: int) -> None:
     """Bring neighbours together between each two edges, in points and order alike."""
     runs = [
         slice(start, min(start + _SORTED_TOGETHER, stop))
-        for first, stop in zip(edges[:-1], edges[1:], strict=True)
+        for first, stop in pairwise(edges)
         for start in range(first, stop, _SORTED_TOGETHER)
     ]
     run_blocks(
@@ -39,7 +40,7 @@ def _sort_runs(points: Floats, order: Array, edges: Array, leaf: int) -> None:
 
 
 def _by_class(labels: Array) -> tuple[Array, Array, Array]:
-    """The order that sorts rows by class, the classes' edges in it, and (start, stop, class) of each block."""
+    """The order that sorts rows by class, the classes' edges, and (start, stop, class) of each block."""
     edges = np.concatenate([[0], np.cumsum(np.bincount(labels))])
     starts = np.concatenate([np.arange(edges[c], edges[c + 1], BLOCK) for c in range(len(edges) - 1)])
     order = np.argsort(labels.astype(np.int16), kind="stable")
@@ -63,24 +64,22 @@ def _ladder_losses(X: Floats, labels: Array, groups: Array, scaling: Floats) -> 
     return np.vstack(over_tiles(work, picks, lines, len(X) * (2 * X.shape[1] + 60))).mean(axis=0)
 
 
-def _choose_spread(X: Floats, labels: Array, groups: Array, scaling: Floats, radius: float) -> float:
+def _choose_spread(X: Floats, labels: Array, groups: Array, scaling: Floats) -> float:
+    widest = 1.5 * typical_radius(X, scaling)
     if len(X) < 2:
-        return radius
+        return widest
     if (groups == groups[0]).all():
         groups = np.arange(len(X))
-    widest = radius
-    for _ in range(3):  # a far outlier, or very tight clusters, put the best spread below the first ladder
-        losses = _ladder_losses(X, labels, groups, per_spread(scaling, widest))
-        # Separable classes gain ever less from an ever narrower spread.
-        rung = int(np.argmax(losses <= losses.min() + 1e-4))
-        spread, widest = widest * 2 ** (-rung / 2), widest * 2 ** (-(_RUNGS - 2) / 2)
-        if rung < _RUNGS - 1:
-            break
-    if 0 < rung < _RUNGS - 1:
+    losses = _ladder_losses(X, labels, groups, per_spread(scaling, widest))
+    if losses.argmin() == _RUNGS - 1 and losses[-1] > 0.01:  # the classes' pattern is finer still
+        lower = _ladder_losses(X, labels, groups, per_spread(scaling, widest * 2 ** (-_RUNGS / 2)))
+        losses = np.append(losses, lower)
+    # Separable classes gain ever less from an ever narrower spread.
+    rung: Any = np.argmax(losses <= losses.min() + 1e-4)
+    if 0 < rung < len(losses) - 1 and losses[rung + 1] > losses[rung]:
         wider, best, narrower = losses[rung - 1 : rung + 2]
-        if narrower > best:
-            spread *= 2 ** (-(wider - narrower) / (wider - 2 * best + narrower) / 4)
-    return float(spread)
+        rung += (wider - narrower) / (wider - 2 * best + narrower) / 2  # the foot of the parabola
+    return float(widest * 2 ** (-rung / 2))
 
 
 class Index(NamedTuple):
@@ -111,7 +110,7 @@ def _index(X: Floats, labels: Array, scaling: Floats, spread: float) -> Index:
 
 @dataclass
 class Patterns:
-    """The training rows. They are indexed when first needed, so `partial_fit` need not do it for each chunk."""
+    """The training rows. They are indexed when first needed, and not after each chunk of `partial_fit`."""
 
     rows: Floats
     labels: Array
@@ -122,8 +121,8 @@ class Patterns:
 
     @cached_property
     def index(self) -> Index:
-        scaling, radius = column_scaling(self.rows, self.standardize)
-        spread = self.spread or _choose_spread(self.rows, self.labels, self.groups, scaling, radius)
+        scaling = column_scaling(self.rows, self.standardize)
+        spread = self.spread or _choose_spread(self.rows, self.labels, self.groups, scaling)
         return _index(self.rows, self.labels, scaling, spread)
 
 
@@ -134,7 +133,7 @@ class PNN(Classifier, kind="classifiers.PNN"):
         groups (single rows, if there are no groups).
     scale: whether to standardise the features. "auto" does so only if the spread is chosen too, so a given
         spread is in the input's units.
-    tolerance: far training rows are skipped where together they cannot change a probability by more than this.
+    tolerance: far training rows are skipped if together they cannot move a probability by this much.
 
     Fitted: `spread_`, in standard deviations if the features are standardised.
     """

@@ -1,106 +1,29 @@
 """The radial basis function network."""
 
-from collections.abc import Callable, Iterable
-from functools import lru_cache
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from classifiers.base import Classifier, over_tiles, serial_blas
 from classifiers.inputs import column_scaling, folds, is_auto, sample, wants_scaling
-from classifiers.regression import Examples, Layer, fit_temperature, grow, output_layer
+from classifiers.regression import Examples, Layer, fit_temperature, grow, output_layer, sharpen
 from classifiers.storage import State
-from classifiers.units import given_spread, per_spread
+from classifiers.trials import Setting, Trials
+from classifiers.units import given_spread, per_spread, typical_radius
 from lpcore.checks import Floats, choice, integer, number
 from lpcore.kernels.compile import Array
 from lpcore.kernels.radial import radial_outputs
 
 MAX_UNITS = 2048
-_FIRST_UNITS, _DEFAULT_UNITS = 128, 512
-# A setting must lower the held-out error by this share to be preferred.
-_LEAST_GAIN = 1e-3
-# Rows that the search for settings and the choice of centres look at. The output layer sees every row.
+# Without max_units: the most units, and the most for a set that fills the search.
+_DEFAULT_UNITS, _DEFAULT_UNITS_IF_LARGE = 512, 1024
+# Rows that the search for settings and the choice of centres look at.
 _SEARCH_ROWS = 8192
-# Up to this many rows, each is a candidate centre when there is a goal, and each fold is held out in turn.
+# Up to this many rows, each is a candidate centre when there is a goal.
 _FEW_ROWS = 2048
-
-
-class Setting(NamedTuple):
-    spread: float
-    ridge: float
-    units: int
-
-
-class _Trials:
-    """Networks on given centres, trained without one fold and scored on it."""
-
-    def __init__(
-        self, examples: Examples, scaling: Floats, fold: Array, picks: Array, centers: Floats
-    ) -> None:
-        self.examples, self.scaling, self.centers = examples, scaling, centers
-        self.parts = [part for f in range(fold.max() + 1) if len(part := picks[fold[picks] == f])]
-        self.tested = self.parts if len(picks) <= _FEW_ROWS else self.parts[:1]
-        self.labels = examples.labels[np.concatenate(self.tested)]
-        self.products = lru_cache(2)(self._products)
-        self.results: dict[Setting, tuple[float, Floats]] = {}
-
-    def _products(self, spread: float, units: int) -> tuple[Floats, list[Floats], list[Floats]]:
-        layer = Layer.on(self.centers[:units], per_spread(self.scaling, spread))
-        tests = [self.examples.columns(layer, part) for part in self.tested]
-        if len(self.tested) < len(self.parts):
-            grams = [self.examples.gram(layer, np.concatenate(self.parts[1:]))]
-        else:
-            own = [columns @ columns.T for columns in tests]
-            total = sum(own[1:], own[0])
-            grams = [total - gram for gram in own] if len(own) > 1 else own
-        return layer.among(self.centers[:units]), grams, tests
-
-    def score(self, setting: Setting) -> tuple[float, Floats]:
-        """The mean squared error and the outputs on held-out rows."""
-        if setting not in self.results:
-            spread, ridge, units = setting
-            among, grams, tests = self.products(spread, units)
-            outputs = np.hstack(
-                [
-                    output_layer(gram, units, ridge * among) @ test[: units + 1]
-                    for gram, test in zip(grams, tests, strict=True)
-                ]
-            ).T
-            errors = outputs.copy()
-            errors[np.arange(len(errors)), self.labels] -= 1
-            self.results[setting] = float(np.mean(errors**2)), outputs
-        return self.results[setting]
-
-    def _climb(self, best: Setting, moves: Iterable[Callable[[Setting], Setting]]) -> Setting:
-        """Repeat the first move that lowers the error, for as long as it does."""
-        start = best
-        for move in moves:
-            while self.score(trial := move(best))[0] < self.score(best)[0] * (1 - _LEAST_GAIN):
-                best = trial
-            if best != start:
-                break
-        return best
-
-    def search(self, spread: float | None, ridge: float | None, most: int, radius: float) -> Setting:
-        """Climb along the spread and then the units, with the best ridge at each step."""
-
-        def times(name: str, factor: float, low: float, high: float) -> Callable[[Setting], Setting]:
-            def move(setting: Setting) -> Setting:
-                moved = setting._replace(**{name: min(max(getattr(setting, name) * factor, low), high)})
-                return moved if name == "ridge" else tuned(moved)
-
-            return move
-
-        def tuned(setting: Setting) -> Setting:
-            if ridge is not None:
-                return setting
-            return self._climb(setting, [times("ridge", factor, 2.0**-24, 2.0**9) for factor in (1 / 8, 8)])
-
-        best = tuned(Setting(spread or radius, 1 / 8 if ridge is None else ridge, min(most, _FIRST_UNITS)))
-        if spread is None:
-            best = self._climb(best, [times("spread", f, radius / 1e4, radius * 8) for f in (1.6, 1 / 1.6)])
-        return self._climb(best, [times("units", 2, 1, min(most, _DEFAULT_UNITS))])
+# The log loss is taken over at most so many rows, and so many activations, which are held in memory.
+_LOG_LOSS_ROWS, _LOG_LOSS_ACTIVATIONS = 2**16, 2**25
 
 
 class RBF(Classifier, kind="classifiers.RBF"):
@@ -111,10 +34,13 @@ class RBF(Classifier, kind="classifiers.RBF"):
     scale: whether to standardise the features. "auto" does so only if the spread is chosen too, so a given
         spread is in the input's units.
     goal: units are added until the mean squared error over all rows and outputs is below this.
-    max_units: the most units. None is up to 512: as many as the goal needs, or without one, as many as help.
+    max_units: the most units. None is as many as the goal needs, up to 512, or without a goal as many as
+        help, up to 1,024.
     ridge: the weight of a smoothness penalty beside the summed squared error. "auto" is 0 when both a spread
         and a goal are given, which makes this MATLAB's newrb.
-    selection: "ols" picks from twice as many candidates as units; "random" from no more than it may keep.
+    selection: "ols", or "random" to keep random rows as centres.
+    loss: what the output layer finally minimises: "squared" error, or the "log" loss of the probabilities.
+        "auto" is "log" unless a goal or a ridge is given.
 
     Fitted: `centers_` (units, features), `coef_` (classes, units), `intercept_` (classes,), `n_units_`,
     `spread_`, `ridge_` and `temperature_`. Probabilities are softmax(outputs / temperature_).
@@ -128,6 +54,7 @@ class RBF(Classifier, kind="classifiers.RBF"):
         max_units: int | None = None,
         ridge: float | str = "auto",
         selection: str = "ols",
+        loss: str = "auto",
     ) -> None:
         self.spread = spread
         self.scale = scale
@@ -135,20 +62,25 @@ class RBF(Classifier, kind="classifiers.RBF"):
         self.max_units = max_units
         self.ridge = ridge
         self.selection = selection
+        self.loss = loss
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Learn from features X (rows, features), labels y (rows,) and groups (rows,), such as speakers."""
         spread = given_spread(self.spread)
         goal = None if self.goal is None else number(self.goal, "goal", 0)
         ridge = None if is_auto(self.ridge) else number(self.ridge, "ridge", 0, 1e12)
+        logistic = choice(
+            self.loss, "loss", {"auto": goal is None and ridge is None, "squared": False, "log": True}
+        )
+        greedy = choice(self.selection, "selection", {"ols": True, "random": False})
         if ridge is None and spread is not None and goal is not None:
             ridge = 0.0
-        most = _DEFAULT_UNITS if self.max_units is None else integer(self.max_units, "max_units")
-        greedy = choice(self.selection, "selection", {"ols": True, "random": False})
-        open_ended = goal is None and self.max_units is None
         X, classes, labels = self._examples(X, y)
-        most = integer(min(most, len(X)), "max_units", 1, MAX_UNITS)
-        scaling, radius = column_scaling(X, wants_scaling(self.scale, spread is None))
+        open_ended = goal is None and self.max_units is None
+        most = _DEFAULT_UNITS_IF_LARGE if open_ended and len(X) > _SEARCH_ROWS else _DEFAULT_UNITS
+        most = min(most if self.max_units is None else integer(self.max_units, "max_units"), len(X))
+        integer(most, "max_units", 1, MAX_UNITS)
+        scaling = column_scaling(X, wants_scaling(self.scale, spread is None))
         examples, rng, rows = Examples(X, labels, len(classes)), np.random.default_rng(0), np.arange(len(X))
         fold, picks = folds(groups, len(X), 4, rng), sample(rows, _SEARCH_ROWS, rng)
         pool = _candidates(picks, labels, rng)
@@ -156,17 +88,30 @@ class RBF(Classifier, kind="classifiers.RBF"):
         with serial_blas():
             trials = None
             if spread is None or ridge is None or open_ended:
-                trials = _Trials(examples, scaling, fold, picks, X[pool[:_DEFAULT_UNITS]])
-                spread, ridge, units = trials.search(spread, ridge, most, radius)
+                trials = Trials(examples, scaling, fold, picks, X[pool[:most]])
+                spread, ridge, units = trials.search(spread, ridge, most, typical_radius(X, scaling))
                 most = units if open_ended else most
-            count = (len(X) if goal is not None and len(X) <= _FEW_ROWS else 2 * most) if greedy else most
-            centers, weights = _train(
-                examples, per_spread(scaling, spread), np.sort(pool[:count]), picks, ridge, most, goal
-            )
+            count = len(X) if goal is not None and len(X) <= _FEW_ROWS else most + min(most, 512)
+            candidates, per_unit = X[np.sort(pool[: count if greedy else most])], per_spread(scaling, spread)
+            seen = rows if goal else picks  # a goal is judged on every row
+            centers, gram = _choose_centers(examples, per_unit, candidates, seen, ridge, most, goal)
             if trials is None:
-                trials, units = _Trials(examples, scaling, fold, picks, centers), len(centers)
-            self.temperature_ = fit_temperature(trials.score(Setting(spread, ridge, units))[1], trials.labels)
-        self._scaling, self.spread_, self.ridge_ = scaling, spread, ridge
+                trials, units = Trials(examples, scaling, fold, picks, centers), len(centers)
+            temperature = fit_temperature(trials.score(Setting(spread, ridge, units))[1], trials.labels)
+
+            layer = Layer.on(centers, per_unit)
+            penalty = ridge * layer.among(centers)
+            if logistic:
+                some = sample(rows, min(_LOG_LOSS_ROWS, _LOG_LOSS_ACTIVATIONS // len(centers)), rng)
+                weights = output_layer(gram, len(centers), penalty)
+                weights = sharpen(
+                    examples, layer, some, weights, gram * (len(some) / len(seen)), penalty, temperature
+                )
+            else:
+                weights = output_layer(
+                    gram + examples.gram(layer, np.delete(rows, seen)), len(centers), penalty
+                )
+        self._scaling, self.spread_, self.ridge_, self.temperature_ = scaling, spread, ridge, temperature
         self._adopt(centers, weights)
         self.classes_ = classes
         return self
@@ -229,28 +174,21 @@ def _candidates(picks: Array, labels: Array, rng: np.random.Generator) -> Array:
     return np.concatenate([shuffled[firsts], np.delete(shuffled, firsts)])
 
 
-def _train(
+def _choose_centers(
     examples: Examples,
     scaling: Floats,
-    pool: Array,
+    candidates: Floats,
     picks: Array,
     ridge: float,
     most: int,
     goal: float | None,
 ) -> tuple[Floats, Floats]:
-    """The centres chosen from a pool of rows, and the output layer's weights."""
-    rows, candidates = np.arange(len(examples.rows)), examples.rows[pool]
-    if goal:  # it is judged on every row
-        picks = rows
-    layer = Layer.on(candidates, scaling)
+    """The centres, and the Gram matrix of their units, the constant and the targets over the picked rows."""
+    layer, count = Layer.on(candidates, scaling), len(candidates)
     gram = examples.gram(layer, picks)
-    if ridge:
-        gram[: len(pool), : len(pool)] += ridge * layer.among(candidates)
-    chosen = np.arange(len(pool))
-    if goal is not None or most < len(pool):
-        chosen = grow(gram, len(pool), most, (goal or 0) * len(rows) * examples.classes)
-    centers, kept = candidates[chosen], np.append(chosen, np.arange(len(pool), len(gram)))
-    gram = gram[np.ix_(kept, kept)]
-    if len(picks) < len(rows):
-        gram += examples.gram(Layer.on(centers, scaling), np.delete(rows, picks))
-    return centers, output_layer(gram, len(centers))
+    if goal is None and most >= count:
+        return candidates, gram
+    penalised = gram + np.pad(ridge * layer.among(candidates), (0, len(gram) - count)) if ridge else gram
+    chosen = grow(penalised, count, most, (goal or 0) * len(picks) * examples.classes)
+    kept = np.append(chosen, np.arange(count, len(gram)))
+    return candidates[chosen], gram[np.ix_(kept, kept)]

@@ -1,9 +1,12 @@
 """Least squares on Gaussian units: growing a network, its output layer, and its error on held-out rows."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.linalg import solve_triangular
 from scipy.linalg.lapack import dposv
+from scipy.optimize import minimize
 
 from classifiers.units import scaled, unit_matrix
 from lpcore.checks import Floats, frozen
@@ -13,6 +16,16 @@ from lpcore.kernels.selection import add_units
 from lpcore.kernels.tiles import TILE
 from lpcore.kernels.vector import aligned, padded
 from lpcore.parallel import run_blocks
+
+
+def _split(picks: Array, size: int) -> list[Array]:
+    return [picks[first : first + size] for first in range(0, len(picks), size)]
+
+
+def _each(work: Callable[[Array], Any], parts: list[Array], part_ns: float) -> list[Any]:
+    """work(part) for each part, on threads."""
+    lists = run_blocks(lambda start, stop: [work(part) for part in parts[start:stop]], len(parts), part_ns)
+    return [result for results in lists for result in results]
 
 
 class Layer(NamedTuple):
@@ -60,15 +73,9 @@ class Examples(NamedTuple):
             columns = self.columns(layer, part)
             return columns @ columns.T
 
-        for first in range(0, len(picks), wave):
-            parts = np.split(picks[first : first + wave], range(block, min(wave, len(picks) - first), block))
-            for products in run_blocks(
-                lambda start, stop, parts=parts: [work(part) for part in parts[start:stop]],  # type: ignore[misc]
-                len(parts),
-                block * size * (size / 40 + 2),
-            ):
-                for product in products:
-                    total += product
+        for some in _split(picks, wave):
+            for products in _each(work, _split(some, block), block * size * (size / 40 + 2)):
+                total += products
         return total
 
 
@@ -101,6 +108,60 @@ def grow(gram: Floats, candidates: int, most: int, summed_goal: float) -> Array:
         if count < stop:
             break
     return chosen[:count]
+
+
+def sharpen(
+    examples: Examples,
+    layer: Layer,
+    picks: Array,
+    weights: Floats,
+    gram: Floats,
+    penalty: Floats,
+    temperature: float,
+) -> Floats:
+    """Move an output layer towards the least penalised log loss of softmax(outputs / temperature).
+
+    gram: an estimate of the picks' Gram matrix. In the coordinates that it whitens, a few steps are enough.
+    """
+    size = weights.shape[1]
+    penalty = np.pad(penalty, (0, 1))
+    # A softmax's curvature is about p (1 - p) for each class.
+    curvature = gram[:size, :size] * (0.5 / examples.classes / temperature) + penalty
+    root = np.linalg.cholesky(curvature + np.eye(size) * 1e-13 * np.trace(curvature))
+    parts = _split(picks, max(256, 2**17 // size))
+    part_ns = len(parts[0]) * (size + 100) * examples.classes / 5
+    blocks = _each(lambda part: (layer.columns(examples.rows, part), examples.labels[part]), parts, part_ns)
+
+    def unwhitened(point: Floats) -> Floats:
+        return solve_triangular(root, point.reshape(size, -1), trans="T", lower=True, check_finite=False).T
+
+    def loss_and_gradient(point: Floats) -> tuple[float, Floats]:
+        weights = unwhitened(point)
+        sharp = weights / temperature
+
+        def work(start: int, stop: int) -> tuple[float, Floats]:
+            loss, gradient = 0.0, np.zeros(weights.shape)
+            for columns, labels in blocks[start:stop]:
+                scores = sharp @ columns
+                scores -= scores.max(axis=0)
+                right = labels, np.arange(len(labels))
+                loss -= scores[right].sum()
+                totals = np.exp(np.maximum(scores, -100, out=scores), out=scores).sum(axis=0)
+                loss += np.log(totals).sum()
+                scores /= totals
+                scores[right] -= 1
+                gradient += scores @ columns.T
+            return loss, gradient
+
+        losses, gradients = zip(*run_blocks(work, len(blocks), part_ns), strict=True)
+        pull = weights @ penalty
+        gradient = solve_triangular(root, sum(gradients, pull).T, lower=True, check_finite=False)
+        return temperature * sum(losses) + np.vdot(pull, weights) / 2, gradient.ravel()
+
+    start = (root.T @ weights.T).ravel()
+    options = {"maxiter": 12, "ftol": 3e-4, "gtol": 0}
+    result = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options=options)
+    return np.ascontiguousarray(unwhitened(result.x))
 
 
 def fit_temperature(outputs: Floats, labels: Array) -> float:

@@ -14,7 +14,11 @@ from lpcore.kernels.vector import aligned, padded
 from lpcore.parallel import run_blocks
 
 _NO_NOISE = np.empty(0)
-P = dict(patience=5, tol=1e-3, tail=1.0, least=400, low=25, high=200)
+# Held-out rows are scored after a round: an epoch, but within these numbers of steps.
+_SHORTEST_ROUND, _LONGEST_ROUND = 25, 200
+# Exploring ends when the held-out loss has not fallen by this much for so many rounds.
+_LEAST_GAIN, _PATIENCE = 1e-3, 5
+_FEWEST_FINAL_STEPS = 400
 
 
 class Training(NamedTuple):
@@ -92,15 +96,15 @@ class Adam:
         self._use(np.arange(len(training.rows)))
 
     def train(self, held_out: Array | None, goal: float, max_epochs: int) -> tuple[int, float]:
-        """Train on the other rows until those held out stop gaining; then, from the best point, on all rows at
-        a rate that falls to nothing. Returns the epochs and the mean squared error.
+        """Train on the other rows until those held out stop gaining; then, from the best point, on all rows
+        at a rate that falls to nothing. Returns the epochs and the mean squared error.
         """
         count = len(self.training.rows)
         steps = -(-max_epochs * count // BATCH)
-        length = min(max(count // BATCH, P["low"]), P["high"], steps)
+        length = min(max(count // BATCH, _SHORTEST_ROUND), _LONGEST_ROUND, steps)
         if held_out is not None:
             useful = self._explore(held_out, goal, length, steps // 2)
-            steps = min(max(int(P["tail"] * useful), P["least"], count // BATCH), steps - self.steps)
+            steps = min(max(useful, _FEWEST_FINAL_STEPS, count // BATCH), steps - self.steps)
         for first in range(0, steps, length):
             self._run(self.rate * (1 - np.arange(first, min(first + length, steps)) / steps))
             if self.error <= goal:
@@ -121,11 +125,11 @@ class Adam:
         while (
             self.error > goal
             and self.steps + length <= most
-            and self.steps - best_steps < max(P["patience"] * length, best_steps / 3)
+            and self.steps - best_steps < max(_PATIENCE * length, best_steps / 3)
         ):
             self._run(np.full(length, self.rate))
             loss = -np.log(network.outputs(check_rows)[right] + 1e-4).mean()
-            if loss < best_loss - P["tol"] or self.error <= goal:
+            if loss < best_loss - _LEAST_GAIN or self.error <= goal:
                 best_loss, best_steps, best = loss, self.steps, self.weights.copy()
         self.weights[:] = best
         self._use(np.arange(len(rows)))

@@ -68,7 +68,7 @@ class Saveable:
 
     `class Model(Saveable, ..., kind="package.Model")` names the class in files. It defines `_state`, what the
     fitted model needs, and `_restore`, which checks that state and sets it on a newly constructed model.
-    Values may be None, numbers, text, bytes, lists, tuples, dicts, slices, ranges, arrays and other such models.
+    Values may be None, numbers, text, lists, tuples, dicts, slices, ranges, arrays and other such models.
     """
 
     _kind: ClassVar[str] = ""

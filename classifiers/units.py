@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from classifiers.inputs import is_auto
+from classifiers.inputs import is_auto, sample
 from lpcore.checks import Floats, number
 
 
@@ -31,6 +31,13 @@ def scaled(X: Floats, scaling: Floats) -> Floats:
     if not -1e100 <= points.min() <= points.max() <= 1e100:
         raise ValueError("the spread is too small for these features: squared distances overflow")
     return points
+
+
+def typical_radius(X: Floats, scaling: Floats) -> float:
+    """The median distance of scaled rows from their middle, which outliers do not move."""
+    rows = X[sample(np.arange(len(X)), 512, np.random.default_rng(0))]
+    distances = np.hypot.reduce(np.abs(rows - np.median(rows, axis=0)) * scaling[1], axis=1)
+    return float(np.median(distances[distances > 0])) if distances.any() else 1.0
 
 
 def unit_matrix(centers: Floats) -> Floats:

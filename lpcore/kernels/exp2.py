@@ -37,7 +37,7 @@ def exp2(x: Vec) -> Vec:
 
 @kernel(inline=True)
 def add_exp2(total: Vec, x: Vec) -> Vec:
-    """total + 2**x, with the power within 1.2e-10 relative: a quarter fewer operations than exp2 and a sum."""
+    """total + 2**x, with the power within 1.2e-10 relative: 13 operations against exp2's 16 and a sum."""
     x = maximum(x, -1020.0)
     whole = x + (_ROUNDER + 1023)
     f = x - (whole - (_ROUNDER + 1023))

@@ -130,7 +130,7 @@ def add_gradient(
 
     tiles: BATCH // TILE pairs of tiles, activations and then errors, filled with ones.
     transposed: scratch of twice the weights' length.
-    noise: none, or BATCH - 1 more than a power of two of numbers, runs of which are added to the scaled inputs.
+    noise: none, or 2**k + BATCH - 1 numbers, runs of which are added to the scaled inputs.
     """
     span = len(tiles) // BATCH
     half, last = span // 2, len(sizes) - 1

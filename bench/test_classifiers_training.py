@@ -1,0 +1,212 @@
+"""Training beside scikit-learn and artlib, at TIMIT's size, at other shapes, and at ten times the size."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.datasets import make_classification
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
+from sklearn.model_selection import GridSearchCV
+from sklearn.neighbors import KernelDensity
+from sklearn.neural_network import MLPClassifier
+from sklearn.svm import SVC
+
+from bench.test_classifiers_core import TEST, TRAIN, numpy_pnn, peak_megabytes, starts_alike, timit_sized
+from classifiers import MLP, PNN, RBF, CategoryART, Gaussian
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+
+
+@pytest.fixture
+def size(benchmark):
+    """Rows: as given when timed, and else few."""
+    return lambda rows: rows if benchmark.enabled else min(rows, 2000)
+
+
+@pytest.fixture
+def no_worse(benchmark, figure):
+    """An `agree` for accuracies: ours is at most a point lower (five, on the few rows of an untimed run)."""
+
+    def make(work):
+        def agree(ours, theirs):
+            figure(f"{work}: accuracy", f"{ours:.1%} against {theirs:.1%}")
+            assert ours > theirs - (0.01 if benchmark.enabled else 0.05)
+
+        return agree
+
+    return make
+
+
+def scoring(model, X, y, queries, truth):
+    return lambda: np.mean(model.fit(X, y).predict(queries) == truth)
+
+
+def clustered(train, test):
+    """Classes of two skewed clusters each, which need curved boundaries."""
+    X, y = make_classification(
+        train + test, 12, n_informative=10, n_classes=13, class_sep=1.5, random_state=0
+    )
+    X /= X.std(axis=0)
+    return X[:train], y[:train], X[train:], y[train:]
+
+
+@pytest.mark.parametrize("units", [30, 100])
+def test_mlp(race, size, no_worse, units):
+    # scikit-learn's default is 100 units; our 30 meet those on overlapping classes, and its 30 on curved ones.
+    sets = clustered(size(TRAIN), TEST) if units == 30 else timit_sized(12, size(TRAIN))
+    work = f"MLP fit and predict, 26,338 × 12, {'curved' if units == 30 else 'overlapping'} classes"
+    rival = scoring(MLPClassifier((units,), random_state=0), *sets)
+    race(
+        work,
+        scoring(MLP(random_state=0), *sets),
+        {f"scikit-learn MLPClassifier, {units} units": (rival, 10, 4)},
+        agree=no_worse(work),
+    )
+
+
+def test_rbf(race, figure, size, no_worse):
+    sets, work = timit_sized(12, size(37_626), size(13_788)), "RBF fit and predict, 37,626 × 12"
+    ours = scoring(RBF(), *sets)
+    race(work, ours, {"scikit-learn SVC": (scoring(SVC(), *sets), 10, 4)}, agree=no_worse(work))
+    peak = peak_megabytes(ours)
+    figure(f"{work}: memory (limit 1 GB)", f"{peak:.0f} MB")
+    assert peak < 1000
+
+
+class NumpyPNN(ClassifierMixin, BaseEstimator):
+    def __init__(self, spread=1.0):
+        self.spread = spread
+
+    def fit(self, X, y):
+        self.rows_, self.classes_ = (X, y), np.unique(y)
+        return self
+
+    def predict(self, X):
+        return numpy_pnn(*self.rows_, X, self.spread).argmax(axis=1)
+
+
+def test_pnn_spread(race, size):
+    X, y, _, _ = timit_sized(12, size(TRAIN))
+    split = [(np.arange(len(X) // 5, len(X)), np.arange(len(X) // 25))]
+    search = GridSearchCV(NumpyPNN(), {"spread": np.geomspace(0.5, 4, 7)}, cv=split, refit=False)
+
+    def agree(ours, theirs):
+        assert 0.4 < ours / theirs < 2.5
+
+    race(
+        "PNN choosing its spread, 26,338 × 12",
+        lambda: PNN(scale=False).fit(X, y).spread_,
+        {
+            "GridSearchCV (7 spreads, 5 folds) over NumPy": (
+                lambda: search.fit(X, y).best_params_["spread"],
+                20,
+                8,
+            )
+        },
+        agree=agree,
+        scale=25,  # the rival scores a fifth of one fold
+    )
+
+
+def test_pnn_on_onze(race, data, size):
+    table = pd.read_csv(data / "onze" / "onze_vowels_full.csv.gz")
+    X, y = table[["F1_50", "F2_50"]].to_numpy(float), pd.factorize(table["vowel"])[0]
+    X = (X - X.mean(axis=0)) / X.std(axis=0)
+    rng = np.random.default_rng(0)
+    train, queries = (
+        rng.permutation(330_000)[: 10 * size(33_000)],
+        rng.permutation(X[-83_000:])[: size(83_000)],
+    )
+    X, y, part = X[train], y[train], queries[:400]
+    model = PNN(scale=False).fit(X, y, table["speaker"].to_numpy()[train])
+    bandwidth, counts = model.spread_ / np.sqrt(2 * np.log(2)), np.bincount(y)
+    trees = [
+        KernelDensity(bandwidth=bandwidth, rtol=model.tolerance).fit(X[y == c]) for c in range(len(counts))
+    ]
+
+    def kernel_density():
+        return softmax(np.transpose([tree.score_samples(part) for tree in trees]) + np.log(counts), axis=1)
+
+    race(
+        f"PNN on onze, 330,000 × 83,000, spread {model.spread_:.2f}",
+        lambda: model.predict_proba(queries),
+        {
+            "cache-blocked NumPy": (lambda: numpy_pnn(X, y, part, model.spread_), 10, 4),
+            "scikit-learn KernelDensity": (kernel_density, 10, 4),
+        },
+        agree=starts_alike,
+        scale=len(queries) / len(part),
+    )
+
+
+@pytest.mark.parametrize("stage", ["training", "prediction"])
+def test_art(race, size, stage):
+    artlib = pytest.importorskip("artlib")
+    X, y, queries, _ = timit_sized(3, size(5000), 2000)
+    X, queries = (np.clip(part / 14 + 0.5, 0, 1) for part in (X, queries))
+    coded, coded_queries = (np.hstack([part, 1 - part]) for part in (X, queries))
+    model = CategoryART(on_mismatch="track", epochs=1, bounds=(0, 1), shuffle=False).fit(X, y)
+
+    def train():
+        rival = artlib.FuzzyARTMAP(0.9, 1e-3, 0.1, backend="c++")
+        return rival.fit(coded, y, match_tracking="MT+", epsilon=1e-10)
+
+    def same_predictions(ours, theirs):
+        assert_array_equal(ours.predict(queries), theirs.predict(coded_queries))
+
+    work, name = (
+        f"CategoryART {stage} with match tracking, {model.n_nodes_[0]:,} nodes",
+        "artlib C++ FuzzyARTMAP",
+    )
+    if stage == "training":
+        race(work, lambda: model.fit(X, y), {name: (train, 30, 12)}, agree=same_predictions)
+    else:
+        rival = train()
+        rivals = {name: (lambda: rival.predict(coded_queries), 5, 3)}
+        race(work, lambda: model.predict(queries), rivals, agree=assert_array_equal)
+
+
+@pytest.mark.parametrize("covariance", ["pooled", "class"])
+@pytest.mark.parametrize(
+    ("rows", "features", "classes"), [(500, 3, 10), (TRAIN, 12, 13), (TRAIN, 100, 50), (10 * TRAIN, 2, 2)]
+)
+def test_gaussian(race, size, covariance, rows, features, classes):
+    X, y, queries, _ = timit_sized(
+        features, max(size(rows), 150 * classes * (features > 50)), size(rows) // 3, classes
+    )
+    rivals = {"scikit-learn QDA": QuadraticDiscriminantAnalysis()}
+    if covariance == "pooled":
+        rivals = {f"scikit-learn LDA ({s})": LinearDiscriminantAnalysis(s) for s in ("svd", "lsqr")}
+    race(
+        f"Gaussian ({covariance}) fit and predict, {rows:,} × {features}, {classes} classes",
+        lambda: Gaussian(covariance).fit(X, y).predict_proba(queries),
+        {name: (lambda m=m: m.fit(X, y).predict_proba(queries), 2, 1.2) for name, m in rivals.items()},
+        agree=lambda ours, theirs: assert_allclose(ours, theirs, atol=0.05),  # their divisor is the row count
+    )
+
+
+@pytest.mark.parametrize(("features", "classes"), [(2, 2), (100, 50)])
+def test_pnn_at_other_shapes(race, size, features, classes):
+    X, y, queries, _ = timit_sized(features, size(TRAIN), 1000, classes)
+    spread = (features / 10) ** 0.5
+    model = PNN(spread).fit(X, y)
+    race(
+        f"PNN probabilities, 26,338 × 1,000, {features} dimensions, {classes} classes",
+        lambda: model.predict_proba(queries),
+        {"cache-blocked NumPy": (lambda: numpy_pnn(X, y, queries, spread), 2, 0.8)},
+        agree=starts_alike,
+    )
+
+
+@pytest.mark.parametrize(
+    ("model", "features"),
+    [(PNN(), 3), (RBF(), 12), (MLP(random_state=0), 12), (CategoryART(random_state=0), 3), (Gaussian(), 12)],
+    ids=lambda value: type(value).__name__,
+)
+def test_ten_times_timit(clock, size, model, features):
+    X, y, queries, truth = timit_sized(features, size(10 * TRAIN), size(TEST))
+    model.fit(X[:500], y[:500]).predict(queries[:99])
+    work = f"{type(model).__name__} fit on 263,380 × {features} and predict"
+    assert clock(work, scoring(model, X, y, queries, truth), limit=10) > 0.35

@@ -1,0 +1,100 @@
+"""Choosing an RBF network's spread, ridge and size on held-out rows."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from classifiers.regression import Examples, Layer, output_layer
+from classifiers.units import per_spread
+from lpcore.checks import Floats
+from lpcore.kernels.compile import Array
+
+# Up to this many rows each fold is held out in turn; beyond, one is enough.
+_FEW_ROWS = 2048
+_FIRST_UNITS = 128
+# A setting must lower the held-out error by this share to be preferred, and by this much more for each unit.
+_LEAST_GAIN, _GAIN_PER_UNIT = 1e-3, 3e-5
+
+
+class Setting(NamedTuple):
+    spread: float
+    ridge: float
+    units: int
+
+
+class Trials:
+    """Networks on given centres, trained without one fold and scored on it."""
+
+    def __init__(
+        self, examples: Examples, scaling: Floats, fold: Array, picks: Array, centers: Floats
+    ) -> None:
+        self.examples, self.scaling, self.centers = examples, scaling, centers
+        self.parts = [part for f in range(fold.max() + 1) if len(part := picks[fold[picks] == f])]
+        self.tested = self.parts if len(picks) <= _FEW_ROWS else self.parts[:1]
+        self.labels = examples.labels[np.concatenate(self.tested)]
+        self.latest: tuple[tuple[float, int], tuple[Floats, list[Floats], list[Floats]]] | None = None
+        self.results: dict[Setting, tuple[float, Floats]] = {}
+
+    def _products(self, spread: float, units: int) -> tuple[Floats, list[Floats], list[Floats]]:
+        layer = Layer.on(self.centers[:units], per_spread(self.scaling, spread))
+        tests = [self.examples.columns(layer, part) for part in self.tested]
+        if len(self.tested) < len(self.parts):
+            grams = [self.examples.gram(layer, np.concatenate(self.parts[1:]))]
+        else:
+            own = [columns @ columns.T for columns in tests]
+            total = sum(own[1:], own[0])
+            grams = [total - gram for gram in own] if len(own) > 1 else own
+        return layer.among(self.centers[:units]), grams, tests
+
+    def score(self, setting: Setting) -> tuple[float, Floats]:
+        """The mean squared error and the outputs on held-out rows."""
+        if setting not in self.results:
+            spread, ridge, units = setting
+            if self.latest is None or self.latest[0] != (spread, units):
+                self.latest = (spread, units), self._products(spread, units)
+            among, grams, tests = self.latest[1]
+            outputs = np.hstack(
+                [
+                    output_layer(gram, units, ridge * among) @ test[: units + 1]
+                    for gram, test in zip(grams, tests, strict=True)
+                ]
+            ).T
+            errors = outputs.copy()
+            errors[np.arange(len(errors)), self.labels] -= 1
+            self.results[setting] = float(np.mean(errors**2)), outputs
+        return self.results[setting]
+
+    def _climb(self, best: Setting, moves: Iterable[Callable[[Setting], Setting]]) -> Setting:
+        """Repeat the first move that lowers the error, for as long as it does."""
+        start = best
+        for move in moves:
+            while True:
+                trial = move(best)
+                gain = _LEAST_GAIN + _GAIN_PER_UNIT * (trial.units - best.units)
+                if not self.score(trial)[0] < self.score(best)[0] * (1 - gain):
+                    break
+                best = trial
+            if best != start:
+                break
+        return best
+
+    def search(self, spread: float | None, ridge: float | None, most: int, radius: float) -> Setting:
+        """Climb along the spread and then the units, with the best ridge at each step."""
+
+        def times(name: str, factor: float, low: float, high: float) -> Callable[[Setting], Setting]:
+            def move(setting: Setting) -> Setting:
+                moved = setting._replace(**{name: min(max(getattr(setting, name) * factor, low), high)})
+                return moved if name == "ridge" else tuned(moved)
+
+            return move
+
+        def tuned(setting: Setting) -> Setting:
+            if ridge is not None:
+                return setting
+            return self._climb(setting, [times("ridge", factor, 2.0**-24, 2.0**9) for factor in (1 / 8, 8)])
+
+        best = tuned(Setting(spread or radius, 1 / 8 if ridge is None else ridge, min(most, _FIRST_UNITS)))
+        if spread is None:
+            best = self._climb(best, [times("spread", f, radius / 1e4, radius * 8) for f in (1.6, 1 / 1.6)])
+        return self._climb(best, [times("units", 2, 1, min(most, len(self.centers)))])

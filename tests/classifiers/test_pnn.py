@@ -1,0 +1,111 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from classifiers import PNN
+from classifiers.pnn import _RUNGS, _ladder_losses
+from lpcore.kernels.spatial import sort_into_leaves
+from tests.twins import classifiers as twin
+from tests.twins.classifiers import blobs
+
+
+@pytest.mark.parametrize("features", [1, 2, 3, 8, 12, 41])
+@pytest.mark.parametrize("spread", [1e-4, 0.03, 0.3, 1, 30])
+def test_probabilities_equal_the_twins(features, spread):
+    X, y = blobs(1500, features, 5)
+    queries = np.vstack([blobs(150, features, 5, seed=1)[0], X[:20], 30 * X[:20]])
+    ours = PNN(spread).fit(X, y).predict_proba(queries)
+    assert_allclose(ours, twin.pnn(X, y, queries, spread), atol=1e-9, rtol=0)
+
+
+def test_near_points_far_from_the_origin_do_not_cancel():
+    X, y = blobs(400, 2)
+    X[::2] += 1e6
+    assert_allclose(
+        PNN(0.5).fit(X, y).predict_proba(X + 0.1), twin.pnn(X, y, X + 0.1, 0.5), atol=1e-9, rtol=0
+    )
+
+
+def test_a_narrow_spread_in_hertz_does_not_underflow_to_a_tie():
+    model = PNN(0.3).fit([[730, 1090], [270, 2290]], ["aa", "iy"])
+    assert model.predict([[290, 2250]]) == ["iy"]
+    assert_allclose(model.predict_proba([[290, 2250]]), [[0, 1]], atol=1e-12)
+
+
+def test_skipping_stays_within_the_tolerance_whatever_rows_come_together():
+    X, y = blobs(20000, 2)
+    queries = blobs(600, 2, seed=1)[0]
+    exact = PNN(0.2, tolerance=0).fit(X, y).predict_proba(queries)
+    model = PNN(0.2, tolerance=1e-3).fit(X, y)
+    rough = model.predict_proba(queries)
+    assert 1e-12 < np.abs(rough - exact).max() < 1e-3
+    assert_array_equal(np.vstack([model.predict_proba(queries[i : i + 1]) for i in range(40)]), rough[:40])
+
+
+def test_memory_does_not_grow_with_patterns_times_queries():
+    X, y = blobs(37626, 3, 13)
+    model = PNN(0.1).fit(X, y)
+    model.predict(X[:100])
+    tracemalloc.start()
+    model.predict_proba(X[:13788])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 10e6
+
+
+def test_held_out_losses_equal_refitting_without_each_group():
+    X, y = blobs(300)
+    groups = np.arange(300) % 5
+    expected = np.zeros(_RUNGS)
+    for rung in range(_RUNGS):
+        for out in (groups == group for group in range(5)):
+            right = twin.pnn(X[~out], y[~out], X[out], 2 ** (-rung / 2))[np.arange(60), y[out]]
+            expected[rung] -= np.log(right + 1e-3 / 4).sum() / 300
+    assert_allclose(_ladder_losses(X, y, groups, np.array([[0.0] * 3, [1.0] * 3])), expected, rtol=1e-6)
+
+
+def test_near_copies_do_not_narrow_the_spread_when_groups_are_given():
+    X, y = blobs(150)
+    copies = np.repeat(X, 4, axis=0) + np.random.default_rng(0).normal(0, 0.01, (600, 3))
+    honest = PNN().fit(X, y).spread_
+    assert PNN().fit(copies, y.repeat(4), groups=np.arange(600) // 4).spread_ == pytest.approx(
+        honest, rel=0.05
+    )
+    assert PNN().fit(copies, y.repeat(4)).spread_ < honest / 3
+
+
+def test_one_far_outlier_does_not_spoil_the_spread():
+    X, y = blobs(500, 1, 2, apart=5)
+    X[0] = 1e5
+    assert PNN().fit(X, y).score(X, y) > PNN(0.5).fit(X, y).score(X, y) - 0.02
+
+
+@pytest.mark.parametrize("spread", ["auto", 0.7])
+@pytest.mark.parametrize("grouped", [False, True])
+def test_partial_fit_in_chunks_equals_fit(spread, grouped):
+    X, y = blobs(300)
+    order = np.argsort(-y, kind="stable")  # classes arrive one by one
+    X, y, groups = X[order], y[order], np.arange(300)[::-1] // 7
+    model = PNN(spread)
+    for part in np.array_split(np.arange(300), 7):
+        model.partial_fit(X[part], y[part], groups=groups[part] if grouped else None)
+    whole = PNN(spread).fit(X, y, groups if grouped else None)
+    assert_array_equal(model.predict_proba(X + 0.1), whole.predict_proba(X + 0.1))
+
+
+def test_a_declared_class_without_rows_has_no_probability():
+    X, y = blobs(100, classes=2)
+    model = PNN().partial_fit(X, 2 * y, classes=[0, 1, 2, 3])
+    assert_allclose(model.predict_proba(X)[:, [0, 2]].sum(axis=1), 1)
+
+
+@pytest.mark.parametrize("count", [0, 1, 16, 17, 1000])
+def test_leaves_of_points_on_a_line_are_in_order(count):
+    original = np.random.default_rng(0).integers(0, 50, (count, 1)).astype(float)
+    points, order = original.copy(), np.arange(count)
+    sort_into_leaves(points, order, 16)
+    assert_array_equal(points, original[order])
+    assert_array_equal(np.sort(order), np.arange(count))
+    assert all(points[:edge].max() <= points[edge:].min() for edge in range(16, count, 16))

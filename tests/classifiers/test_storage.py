@@ -1,0 +1,188 @@
+import io
+import json
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import BaseEstimator, clone
+from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LogisticRegression
+
+from classifiers import MLP, PNN, RBF, CategoryART, Gaussian, Saveable, load, save
+from tests.twins.classifiers import blobs
+
+X, Y = blobs(60)
+
+
+class Box(Saveable, BaseEstimator, kind="tests.Box"):
+    def __init__(self, content=None):
+        self.content = content
+
+    def fit(self, members):
+        self.members_ = members
+        return self
+
+    def _state(self):
+        return {"members": self.members_}
+
+    def _restore(self, state):
+        self.members_ = state.value("members", list)
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "model"
+
+
+def unpack(path):
+    with np.load(path) as file:
+        arrays = dict(file)
+    return json.loads(arrays.pop("header").item()), arrays
+
+
+def pack(path, header, arrays, write=np.savez):
+    with path.open("wb") as file:
+        write(file, header=json.dumps(header), **arrays)
+
+
+def test_a_loaded_model_predicts_identically(model, path):
+    table = pd.DataFrame(X, columns=["F1", "F2", "ɛ"])
+    model.fit(table, Y).save(path)
+    loaded = type(model).load(path)
+    assert loaded.get_params() == model.get_params()
+    assert_array_equal(loaded.predict_proba(table + 0.1), model.predict_proba(table + 0.1))
+    assert_array_equal(loaded.feature_names_in_, table.columns)
+    assert [file.name for file in path.parent.iterdir()] == ["model"]
+
+
+@pytest.mark.parametrize("estimator", [PNN(), CategoryART(random_state=0), Gaussian("class")], ids=repr)
+def test_a_loaded_model_goes_on_learning(estimator, path):
+    model = clone(estimator).fit(X[:30], Y[:30])
+    model.save(path)
+    assert_array_equal(*(one.partial_fit(X[30:], Y[30:]).predict_proba(X) for one in (load(path), model)))
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        np.array(["NA", "007", "@", "ɛː"]),
+        np.array(["{", "3:", "$", ""], object),
+        np.array([1, 2, 3, 2**64 - 1], np.uint64),
+        np.array([1, 2, 3, 10**30], object),
+        np.array([1, 2, 3, 4], np.float32),
+        np.array([True, False, True, False]),
+        np.array([b"a", b"\xff", b"c", b"d"]),
+    ],
+)
+def test_labels_stay_as_they_are(names, path):
+    model = Gaussian().fit(X, names[Y])
+    save(model, path)
+    assert_array_equal(load(path).predict(X), model.predict(X), strict=True)
+
+
+def test_models_nest_fitted_or_not(path):
+    content = [("a", MLP((3, 2)), slice(0, 2)), {"b": range(3), 4: None}, float("inf")]
+    Box(content).fit([Box().fit([RBF().fit(X, Y)])]).save(path)
+    box = load(path)
+    assert repr(box.content) == repr(content)
+    assert_array_equal(box.members_[0].members_[0].outputs(X), RBF().fit(X, Y).outputs(X))
+
+
+def test_what_cannot_be_saved_leaves_the_previous_file(path):
+    class Derived(Gaussian):
+        pass
+
+    path.write_text("before")
+    with pytest.raises(NotFittedError):
+        PNN().save(path)
+    for stranger in (LogisticRegression(), Derived()):
+        with pytest.raises(ValueError, match=f"{type(stranger).__name__} cannot be saved"):
+            Box().fit([stranger.fit(X, Y)]).save(path)
+    assert path.read_text() == "before"
+
+
+def test_the_wrong_class_an_unknown_kind_and_a_newer_version_are_named(path):
+    Gaussian().fit(X, Y).save(path)
+    with pytest.raises(ValueError, match=r"holds a classifiers\.Gaussian, not a classifiers\.PNN"):
+        PNN.load(path)
+    header, arrays = unpack(path)
+    header["model"]["model"]["kind"] = "os.system"
+    pack(path, header, arrays)
+    with pytest.raises(ValueError, match="not a known model"):
+        load(path)
+    pack(path, header | {"version": 2}, arrays)
+    with pytest.raises(ValueError, match="version 2, newer than"):
+        load(path)
+
+
+def test_cut_files_and_flipped_bits_are_refused_or_harmless(path):
+    model = MLP(3).fit(X, Y)
+    model.save(path)
+    whole, rng = path.read_bytes(), np.random.default_rng(0)
+    for length in (0, 10, len(whole) // 2, len(whole) - 1):
+        path.write_bytes(whole[:length])
+        with pytest.raises(ValueError, match="damaged"):
+            load(path)
+    for position in rng.integers(len(whole), size=200):
+        path.write_bytes(whole[:position] + bytes([whole[position] ^ 4]) + whole[position + 1 :])
+        try:
+            loaded = load(path)
+        except ValueError:
+            continue
+        assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
+
+
+def test_every_array_is_checked(model, path):
+    model.fit(X, Y).save(path)
+    header, arrays = unpack(path)
+    for name, array in arrays.items():
+        faults = [array[..., :-1], array[None], array[:0], np.full(array.shape, np.nan)]
+        for broken in faults:
+            pack(path, header, arrays | {name: broken})
+            with pytest.raises(ValueError, match="damaged"):
+                load(path)
+
+
+@pytest.mark.parametrize("label", [-1, 4])
+def test_indices_are_checked(label, path):
+    PNN().fit(X, Y).save(path)
+    header, arrays = unpack(path)
+    arrays[header["model"]["model"]["state"]["labels"]["array"]][7] = label
+    pack(path, header, arrays)
+    with pytest.raises(ValueError, match="'labels' has values outside"):
+        load(path)
+
+
+def test_pickles_compression_and_huge_claims_are_refused(path):
+    Gaussian().fit(X, Y).save(path)
+    header, arrays = unpack(path)
+    pack(path, header, arrays | {"array_0": np.array([print], object)})
+    with pytest.raises(ValueError, match="values of type object"):
+        load(path)
+    pack(path, header, arrays | {"zeros": np.zeros(10**6)}, np.savez_compressed)
+    with pytest.raises(ValueError, match="compressed"):
+        load(path)
+    for shape in ((10**12,), (0, 10**12)):
+        claim = io.BytesIO()
+        np.lib.format.write_array_header_1_0(claim, {"descr": "<f8", "fortran_order": False, "shape": shape})
+        pack(path, header, arrays)
+        with zipfile.ZipFile(path, "a") as archive:
+            archive.writestr("huge.npy", claim.getvalue())
+        with pytest.raises(ValueError, match="claims the shape"):
+            load(path)
+    pack(path, header, arrays)
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("huge.npy", b"")
+        archive.getinfo("huge.npy").file_size = 2**31
+    with pytest.raises(ValueError, match="claim more bytes"):
+        load(path)
+
+
+def test_version_1_files_still_open(request):
+    """The file holds every estimator, fitted on X and Y, with the probabilities that each gave then."""
+    members = load(request.path.with_name("version1.npz")).members_
+    assert len(members) == 7
+    for model, probabilities in members:
+        assert_allclose(model.predict_proba(np.arange(-9, 9).reshape(6, 3) / 5), probabilities, atol=1e-8)
