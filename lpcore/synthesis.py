@@ -1,11 +1,11 @@
 """Synthetic vowels, noise at a given signal-to-noise ratio, and perturbed feature vectors."""
 
-from numbers import Integral
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lpcore import checks
 from lpcore.kernels.compile import Array
 from lpcore.kernels.resonators import CHUNK, OSCILLATOR_ROWS, SECTIONS, voice
 from lpcore.kernels.vector import LANES, aligned, padded
@@ -17,16 +17,13 @@ Seed = int | np.random.Generator | None
 
 MOST_FORMANTS = 64
 MOST_SAMPLES = 10_000_000
-MOST_RATE = 1_000_000
 # A resonator at 0 Hz this wide shapes the glottal pulse: flat to 50 Hz, then 12 dB less per octave.
 _GLOTTAL_BANDWIDTH = 100.0
 
 
 def _real(values: ArrayLike, name: str) -> Array:
-    array = np.asarray(values)
-    if array.dtype.kind not in "biuf":
-        raise ValueError(f"{name} must hold real numbers, not {array.dtype}")
-    return array.astype(np.float64, copy=False)
+    """A float64 array, which may be a single number."""
+    return checks.real_array(np.atleast_1d(values), name).astype(float, copy=False).reshape(np.shape(values))
 
 
 def _shaped(values: Array, shape: tuple[int, ...], name: str) -> Array:
@@ -67,12 +64,8 @@ def synthesize_vowels(
 
     Returns (..., length), float64.
     """
-    if source not in ("glottal", "impulse"):
-        raise ValueError(f"source must be 'glottal' or 'impulse', not {source!r}")
-    if not 0 < rate <= MOST_RATE:
-        raise ValueError(f"rate must be above 0 and at most {MOST_RATE:,} Hz, not {rate!r}")
-    if not isinstance(length, Integral) or not 0 <= length <= MOST_SAMPLES:
-        raise ValueError(f"length must be a whole number of samples up to {MOST_SAMPLES:,}, not {length!r}")
+    glottal = checks.choice(source, "source", {"glottal": True, "impulse": False})
+    rate, length = checks.sample_rate(rate), checks.integer(length, "length (in samples)", 0, MOST_SAMPLES)
     centres, widths, f0 = _real(formants, "formants"), _real(bandwidths, "bandwidths"), _real(pitch, "pitch")
     if not centres.ndim or not 1 <= centres.shape[-1] <= MOST_FORMANTS:
         raise ValueError(f"formants needs 1 to {MOST_FORMANTS} values on its last axis, not {centres.shape}")
@@ -94,12 +87,12 @@ def synthesize_vowels(
     if not ((f0 >= 1) & (f0 < rate / 2)).all():
         raise ValueError(f"pitch must be at least 1 Hz and below half the rate, {rate / 2:g} Hz")
 
-    tokens, glottal = len(centres), source == "glottal"
+    tokens = len(centres)
     if glottal:
         centres = np.column_stack([np.zeros(tokens), centres])
         widths = np.column_stack([np.full(tokens, _GLOTTAL_BANDWIDTH), widths])
     weights = _resonator_weights(centres, widths, rate)
-    periods = np.full((len(weights), LANES), rate, dtype=np.float64)
+    periods = np.full((len(weights), LANES), rate)
     periods.reshape(-1)[:tokens] = rate / np.broadcast_to(f0, shape).ravel()
     out = np.empty((tokens, length))
 
@@ -123,9 +116,7 @@ def add_noise(
         such as the vowel of a word. The noise still covers the whole row.
     random_state: a seed or a NumPy generator.
     """
-    samples = _real(signal, "signal")
-    if not samples.ndim:
-        raise ValueError("signal needs an axis of samples")
+    samples = checks.real_array(signal, "signal").astype(float, copy=False)
     rows, length = samples.shape[:-1], samples.shape[-1]
     ratio = _shaped(_real(snr, "snr"), rows, "snr")
     if not (ratio >= -300).all():

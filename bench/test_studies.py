@@ -1,0 +1,96 @@
+"""Each paper's whole study, report included, and paper B's recipe beside Praat and scikit-learn."""
+
+import numpy as np
+import pytest
+import soundfile
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
+
+from tests.vowels.studies.corpora import synthetic_corpus, timit_tree
+from vowels import read_source, reproduce_a, reproduce_b
+
+LIMIT = 30
+
+
+@pytest.fixture(scope="module")
+def compiled(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("warm")
+    source = synthetic_corpus(folder)
+    reproduce_a(source, seeds=2)
+    reproduce_b(source, folder, seeds=1)
+
+
+@pytest.fixture
+def seeds(benchmark, compiled):
+    return None if benchmark.enabled else 2
+
+
+def test_paper_a(clock, seeds, tmp_path):
+    clock(
+        "Paper A, synthetic, two threads",
+        lambda: reproduce_a(None, tmp_path, seeds=seeds),
+        limit=LIMIT,
+        threads=2,
+    )
+
+
+def test_paper_a_on_recordings(clock, seeds, data, tmp_path):
+    source = data / "hillenbrand"
+    clock(
+        "Paper A on hillenbrand, two threads",
+        lambda: reproduce_a(source, tmp_path, seeds=seeds),
+        limit=LIMIT,
+        threads=2,
+    )
+
+
+def test_paper_b(clock, seeds, data, tmp_path):
+    source = data / "timit_sample"
+    clock(
+        "Paper B on timit_sample, two threads",
+        lambda: reproduce_b(source, tmp_path, seeds=seeds),
+        limit=LIMIT,
+        threads=2,
+    )
+
+
+def test_paper_b_at_full_size(clock, benchmark, compiled, data, tmp_path):
+    speakers = (462, 168) if benchmark.enabled else (12, 4)
+    tree = timit_tree(data / "timit_sample", tmp_path / "TIMIT", *speakers)
+    report = clock(
+        "Paper B on 6,300 files (the sample, repeated), two threads",
+        lambda: reproduce_b(tree, tmp_path / "report"),
+        limit=LIMIT,
+        threads=2,
+    )
+    assert report.tables["table-tokens"].grid()["speakers"].sum() == sum(speakers)
+
+
+def test_paper_b_recipe_equals_praat_with_scikit_learn(benchmark, figure, data):
+    parselmouth = pytest.importorskip("parselmouth")
+    call, source = parselmouth.praat.call, read_source(data / "timit_sample")
+    tokens = source.tokens
+
+    logs = np.empty((len(tokens), 3))
+    for (file, sex), own in tokens.groupby(["file", "sex"]):
+        sound = parselmouth.Sound(*soundfile.read(source.root / file)).resample(
+            10_000 if sex == "m" else 11_000
+        )
+        track = call(call(sound, "To LPC (autocorrelation)", 10, 0.025, 0.005, 50), "To Formant")
+        middles = (own["start"] + own["end"]) / 2
+        logs[own.index] = np.log10([[track.get_value_at_time(k, t) for k in (1, 2, 3)] for t in middles])
+    for rows in tokens.groupby("sex").indices.values():
+        logs[rows] -= logs[rows].mean(axis=0)
+    labels, speakers = (tokens[name].to_numpy(str) for name in ("label", "speaker"))
+    predicted = cross_val_predict(
+        LinearDiscriminantAnalysis(), logs, labels, groups=speakers, cv=LeaveOneGroupOut()
+    )
+    theirs = 100 * np.mean(predicted == labels)
+
+    report = benchmark.pedantic(lambda: reproduce_b(source, seeds=1), rounds=1)
+    ours = report.tables["table-steps"].grid()["Gaussian"].iloc[0]
+    figure(
+        "Paper B's recipe on timit_sample, one speaker out",
+        f"{ours:.1f}% (Praat with scikit-learn: {theirs:.1f}%)",
+    )
+    assert ours == pytest.approx(theirs, abs=0.5)

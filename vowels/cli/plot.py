@@ -1,0 +1,62 @@
+"""`vowels plot`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from vowels.cli import common
+
+
+def command(
+    source: common.SourceArgument,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="PICTURE", help="A .png, .pdf, .svg or .jpg file.")
+    ],
+    normalize: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Normalise each speaker by a method such as lobanov.")
+    ] = None,
+    coverage: Annotated[
+        float, typer.Option(metavar="SHARE", help="The share of its vowel that each ellipse holds.")
+    ] = 0.68,
+    log: Annotated[bool, typer.Option("--log", help="Use logarithmic axes.")] = False,
+    title: Annotated[str | None, typer.Option(metavar="TEXT", help="A title above the chart.")] = None,
+    ceiling: Annotated[
+        float | None, typer.Option(metavar="HZ", help="Measure audio at this fixed formant ceiling.")
+    ] = None,
+    channel: common.ChannelOption = None,
+    tier: common.TierOption = None,
+    labels: common.LabelsOption = None,
+    speaker_from: common.SpeakerFromOption = None,
+    label: common.LabelOption = None,
+    speaker: common.SpeakerOption = None,
+    features: common.FeaturesOption = None,
+) -> None:
+    """Draw the vowel chart of recordings or of a table of formants."""
+    from vowels.corpus import read_source
+    from vowels.plots import plot_source
+
+    found = read_source(
+        source,
+        tier=tier,
+        labels=labels,
+        speaker_from=speaker_from,
+        label=label,
+        speaker=speaker,
+        features=features,
+    )
+    common.notice(found.summary)
+    with common.progress("Plotting") as progress:
+        table = plot_source(
+            found,
+            output,
+            normalize=normalize,
+            coverage=coverage,
+            log=log,
+            title=title,
+            ceiling=ceiling,
+            channel=channel,
+            progress=progress,
+        )
+    common.report_failures(table["status"].tolist(), "Plotted")
+    common.notice(f"Wrote {output}: {table.columns[2]} against {table.columns[3]}.")

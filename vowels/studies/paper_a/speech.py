@@ -1,0 +1,107 @@
+"""The frames that paper A's experiments run on: its synthetic vowels, or the middles of recorded ones."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+import lpcore
+from vowels.corpus import Clip, Source, walk
+from vowels.studies.recordings import usable
+
+Array = NDArray[Any]
+
+RATE, LENGTH = 8000, 240
+TOKENS_PER_VOWEL = 37
+FEWEST_SPEAKERS = 3
+# The paper gives no formants. F1 to F3 are those of Klatt (1980).
+FORMANTS = {
+    "a": (700, 1220, 2600, 3300),
+    "e": (480, 1720, 2520, 3300),
+    "i": (310, 2020, 2960, 3300),
+    "u": (350, 1250, 2200, 3300),
+}
+BANDWIDTH = 200
+# Pitch periods in samples, for training, for choosing weights and for testing: 37, 18 and 18, none shared.
+_PERIODS = np.arange(20, 201, 5), np.arange(27, 200, 10), np.arange(23, 200, 10)
+
+
+class Split(NamedTuple):
+    """Rows to train on, rows to choose fusion weights on, and rows to test on."""
+
+    train: Array
+    held_out: Array
+    test: Array
+
+
+@dataclass(frozen=True)
+class Speech:
+    """frames: (tokens, LENGTH). classes: (tokens,) indices into vowels. split draws one run's rows."""
+
+    frames: Array
+    classes: Array
+    vowels: list[str]
+    split: Callable[[np.random.Generator], Split]
+    synthetic: bool
+    description: str
+
+    @property
+    def window(self) -> str | None:
+        """A synthetic frame starts at rest, but a recorded one is cut out of a running sound."""
+        return None if self.synthetic else "hamming"
+
+
+def synthetic_speech() -> Speech:
+    periods = np.concatenate(_PERIODS)
+    frames = lpcore.synthesize_vowels(
+        list(FORMANTS.values()),
+        BANDWIDTH,
+        RATE / periods[:, None],
+        rate=RATE,
+        length=LENGTH,
+        source="impulse",
+    ).reshape(-1, LENGTH)
+    rows = np.arange(len(frames))
+    split = Split(*np.split(rows, len(FORMANTS) * np.cumsum([len(part) for part in _PERIODS[:2]])))
+    description = (
+        "The vowels a, e, i and u are synthetic: impulse trains through four formants, 240 samples at 8 kHz, "
+        "with no window. Each vowel has 37 pitch periods for training, 18 for testing, and 18 more that are "
+        "held out to choose fusion weights. The paper gives neither formants nor bandwidths, so these are a "
+        "reconstruction, picked for its likeness to Tables 8 and 9, and not the authors' data."
+    )
+    return Speech(frames, rows % len(FORMANTS), list(FORMANTS), lambda _: split, True, description)
+
+
+def _middles(clip: Clip) -> dict[str, Array]:
+    signal = lpcore.resample(clip.signal, clip.rate, RATE)
+    if len(signal) < LENGTH:
+        raise ValueError("the audio is shorter than 30 ms")
+    starts = np.rint(clip.spans.mean(axis=1) * RATE - LENGTH / 2).astype(int)
+    frames = lpcore.frames(signal, LENGTH, 1)[np.clip(starts, 0, len(signal) - LENGTH)]
+    _, status = lpcore.features(frames, 1, return_status=True)
+    return {"frames": frames, "status": np.where(status == lpcore.Status.OK, "ok", "no sound in the middle")}
+
+
+def recorded_speech(source: Source, channel: int | None) -> Speech:
+    walked = walk(source, _middles, channel=channel)
+    ok, account = usable(source, walked.status, FEWEST_SPEAKERS)
+    classes, vowels = pd.factorize(source.tokens["label"][ok], sort=True)
+    speakers, names = pd.factorize(source.tokens["speaker"][ok], sort=True)
+
+    def split(rng: np.random.Generator) -> Split:
+        quarter = max(1, len(names) // 4)
+        parts = np.minimum(rng.permutation(len(names)) // quarter, 2)[speakers]
+        rows = rng.permutation(len(classes))
+        rows = rows[pd.Series(rows).groupby([parts[rows], classes[rows]]).cumcount() < TOKENS_PER_VOWEL]
+        return Split(*(np.sort(rows[parts[rows] == part]) for part in (2, 1, 0)))
+
+    description = (
+        f"The speech is recorded, from {source.root.name}: {account}. Each token gives the 30 ms around its "
+        "midpoint, at 8 kHz, under a Hamming window. Each run deals out the speakers anew: half to train "
+        "on, a quarter held out to choose fusion weights, and a quarter to test on, with at most "
+        f"{TOKENS_PER_VOWEL} tokens of a vowel in each part, the size of the paper's training set."
+    )
+    return Speech(walked.values["frames"][ok], classes, list(vowels), split, False, description)
