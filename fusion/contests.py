@@ -1,6 +1,7 @@
 """The samples of a weight search, with what each counts for, and the contests that are open among them."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,20 +10,21 @@ from numpy.typing import ArrayLike
 
 from fusion.rules import linear
 from fusion.scores import Array, check_scores, check_weights, not_finite, piece_size, readable
-from lpcore.checks import Floats, choice, real_array
+from lpcore.checks import Floats, choice, integer, real_array
 from lpcore.kernels.combine import new_tile
-from lpcore.kernels.rivals import find_rivals
+from lpcore.kernels.rivals import SCORES, find_rivals
 from lpcore.kernels.vector import LANES, aligned, padded
 
 MAX_SAMPLES = 2**31 - 1
+MAX_CLASSES = 8000
 MAX_CONDITIONS = 10_000
 
 
 class Contests(NamedTuple):
     """A piece of the samples as lpcore.kernels.rivals describes it."""
 
-    contests: Array
-    table: Floats
+    edges: Array
+    duels: Floats
     units: Array
     certain: int
 
@@ -62,6 +64,7 @@ class Samples:
         self.members, self.count, classes = self.scores.shape
         if not 0 < self.count <= MAX_SAMPLES:
             raise ValueError(f"the search takes 1 to {MAX_SAMPLES:,} samples, not {self.count:,}")
+        integer(classes, "the number of classes in a search", 1, MAX_CLASSES)
         self.y = _class_indices(y, self.count, classes)
         self.worst = choice(across, "across", {"mean": False, "worst": True})
         self.units: Array | None = None
@@ -78,6 +81,7 @@ class Samples:
             self.unit = math.ldexp(1.0, exponent)
         self.conditions = self._split(conditions)
         self.total = sum(condition.total for condition in self.conditions)
+        self.full_merit = self.merit(condition.total for condition in self.conditions)[1]
 
     def _split(self, conditions: ArrayLike | None) -> list[Condition]:
         size = piece_size(self.scores)
@@ -108,12 +112,18 @@ class Samples:
         y = np.zeros(padded(size), np.intp)
         y[:size] = self.y[piece]
         units = np.ones(size, np.int64) if self.units is None else self.units[piece]
-        contests, table = np.empty((size, 4), np.intp), np.empty((size * classes, members))
-        scratch = *new_tile(members, classes), aligned(2 * members, LANES), np.empty(classes + 1, np.intp)
-        count, rows, certain = find_rivals(scores, start, stop, y, units, *scratch, contests, table)
-        if count < 0:
+        # The extra room takes whole vectors, and keeps the rows off each other's cache sets.
+        edges, duels = (
+            np.empty(size + 2, np.intp),
+            np.empty((SCORES + 2 * members, size * classes + 3 * LANES)),
+        )
+        picks = np.empty(LANES * classes + 1, np.intp)
+        scratch = *new_tile(members, classes), aligned(2 * members, LANES), picks
+        contests, count, certain = find_rivals(scores, start, stop, y, units, *scratch, edges, duels)
+        if contests < 0:
             raise not_finite()
-        return Contests(contests[:count], table[:rows], units, certain)
+        duels[:, count : count + LANES] = 0
+        return Contests(edges[: contests + 1], duels, units, certain)
 
     def amounts(self, units: Array) -> Array:
         """Units as numbers of samples, or as their weight."""
@@ -126,14 +136,14 @@ class Samples:
             return [sum(np.count_nonzero(right[p]) for p in each.pieces) for each in self.conditions]
         return [sum(int(self.units[p] @ right[p]) for p in each.pieces) for each in self.conditions]
 
-    def objective(self, correct: Any) -> tuple[Any, Any]:
-        """The correct units in all, and the share to maximise, from an iterable of each condition's units."""
-        total: Any = None
-        merit: Any = None
+    def merit(self, correct: Iterable[Any]) -> tuple[Any, Any]:
+        """From each condition's correct units: their sum, and what to maximise, out of `full_merit`."""
+        if len(self.conditions) == 1:
+            (units,) = correct
+            return units, units
+        total: Any = 0
+        merit: Any = np.inf if self.worst else 0
         for condition, units in zip(self.conditions, correct, strict=True):
-            share = units / condition.total
-            if total is None:
-                total, merit = units, share
-            else:
-                total, merit = total + units, np.minimum(merit, share) if self.worst else merit + share
-        return total, merit if self.worst or len(self.conditions) == 1 else merit / len(self.conditions)
+            total += units
+            merit = (np.minimum if self.worst else np.add)(merit, units / condition.total)
+        return total, merit

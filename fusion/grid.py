@@ -10,7 +10,8 @@ import numpy as np
 from fusion.contests import Condition, Samples
 from fusion.scores import Array
 from lpcore.checks import integer
-from lpcore.kernels.weight_grid import mark_intervals, new_scratch, sum_marks
+from lpcore.kernels.vector import padded
+from lpcore.kernels.weight_grid import TILE, mark_intervals, new_scratch, sum_marks
 from lpcore.parallel import run_blocks
 
 MAX_STEPS = 1_000_000
@@ -18,8 +19,10 @@ MAX_MEMBERS = 1000
 MAX_POINTS = 2_000_000_000
 MAX_ROWS_TIMES_SAMPLES = 10**12
 
-_SLAB_POINTS = 1 << 20
-_SLAB_ROWS = 4096
+_SLAB_POINTS = 1 << 21
+_SLAB_ROWS = 16384
+_SAMPLES_WORTH_BOXES = 200
+_MOST_BOXED = 12
 _SLAB_ROWS_TIMES_SAMPLES = 1 << 23
 
 
@@ -82,33 +85,54 @@ class Grid:
         later = sum(int(self._shares[self.members - 1 - m][rest]) for m, rest in enumerate(rests))
         return self.size - 1 - later - int(row[-1])
 
-    def slab(self, number: int) -> Array:
-        first = number * self.slab_rows
-        return self.points(np.arange(first, min(first + self.slab_rows, self.rows)), self.members - 1)
+
+def _in_boxes(rows: Array) -> Array:
+    """The rows in Morton's order, in which a block of them fills a small box that few lines cross."""
+    fixed = rows[:, :-1].T
+    bits = np.arange(62 // len(fixed))
+    spread = (np.arange(fixed.max() + 1)[:, None] >> bits & 1) @ (1 << bits * len(fixed))
+    return np.argsort(sum(spread[steps] << m for m, steps in enumerate(fixed[::-1])))
 
 
-def count_slab(samples: Samples, condition: Condition, steps: int, rows: Array) -> Array:
-    """The units of one condition that are right at each point of these rows."""
-    offsets = np.concatenate([[0], np.cumsum(rows[:, -1] + 2)])
-    size = offsets[-1] + rows[-1, -1] + 2
-    by_thread: dict[int, Array] = defaultdict(
-        lambda: np.zeros(size, np.int32 if samples.units is None else np.int64)
-    )
+class Slab:
+    """Consecutive rows of a grid, laid out for the kernel."""
 
-    def work(start: int, stop: int) -> int:
-        marks, always = by_thread[threading.get_ident()], 0
-        for piece in condition.pieces[start:stop]:
-            contests, table, units, certain = samples.contests(piece)
-            scratch = new_scratch(len(contests), *table.shape)
-            mark_intervals(contests, table, units, steps, rows, offsets, marks, *scratch)
-            always += certain
-        return always
+    def __init__(self, grid: Grid, number: int, samples: int) -> None:
+        first = number * grid.slab_rows
+        rows = grid.points(np.arange(first, min(first + grid.slab_rows, grid.rows)), grid.members - 1)
+        self.steps, self.first_index = grid.steps, grid.first_index(rows[0])
+        self.offsets = np.concatenate([[0], np.cumsum(rows[:, -1] + 2)])
+        worth_it = 3 < grid.members <= _MOST_BOXED and samples > _SAMPLES_WORTH_BOXES
+        order = _in_boxes(rows) if worth_it else np.arange(len(rows))
+        # Copies of the last row fill the last tile. They share marks that nobody reads.
+        spare = padded(len(rows), TILE) - len(rows)
+        self.rows = rows[np.append(order, np.full(spare, order[-1]))]
+        self.begins = np.append(self.offsets[order], np.full(spare, self.offsets[-1]))
 
-    per_piece = samples.count / sum(len(each.pieces) for each in samples.conditions)
-    certain = sum(run_blocks(work, len(condition.pieces), per_piece * (60 + len(rows))))
-    marks, *others = by_thread.values()
-    for other in others:
-        marks += other
-    out = np.empty(offsets[-1] - len(rows), np.int64)
-    sum_marks(marks, offsets, certain, out)
-    return out
+    def count(self, samples: Samples, condition: Condition) -> Array:
+        """The units of one condition that are right at each point."""
+        size, dtype = (
+            self.offsets[-1] + self.rows[-1, -1] + 2,
+            np.int32 if samples.units is None else np.int64,
+        )
+        by_thread: dict[int, Array] = defaultdict(lambda: np.zeros(size, dtype))
+
+        def work(start: int, stop: int) -> int:
+            marks, always = by_thread[threading.get_ident()], 0
+            for piece in condition.pieces[start:stop]:
+                edges, duels, units, certain = samples.contests(piece)
+                scratch = new_scratch(edges, samples.members)
+                mark_intervals(
+                    edges, duels, units, units.copy(), self.steps, self.rows, self.begins, marks, *scratch
+                )
+                always += certain
+            return always
+
+        per_piece = samples.count / sum(len(each.pieces) for each in samples.conditions)
+        certain = sum(run_blocks(work, len(condition.pieces), per_piece * (100 + len(self.rows))))
+        marks, *others = by_thread.values()
+        for other in others:
+            marks += other
+        out = np.empty(self.offsets[-1] - len(self.offsets) + 1, np.int64)
+        sum_marks(marks, self.offsets, certain, out)
+        return out

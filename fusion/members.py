@@ -19,14 +19,14 @@ class Member(NamedTuple):
 
 
 class Features(NamedTuple):
-    """X as a checked array, and as the data frame that it came in, if it did."""
+    """X as a checked array, and as it was given: members of a data frame get its column names."""
 
     array: Array
-    frame: Any
+    given: Any
 
     def take(self, rows: Array | slice, columns: Array, named: bool) -> Any:
-        if named and self.frame is not None:
-            return self.frame.iloc[rows, columns]
+        if named and hasattr(self.given, "iloc"):
+            return self.given.iloc[rows, columns]
         everything = np.array_equal(columns, np.arange(self.array.shape[1]))
         return self.array[rows] if everything else self.array[rows].take(columns, axis=1)
 

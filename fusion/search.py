@@ -1,6 +1,7 @@
 """The search for the weights under which linear fusion is most often right."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fusion.contests import Samples
-from fusion.grid import Grid, check_steps, count_slab
+from fusion.grid import Grid, Slab, check_steps
 from fusion.optimum import best_weights
 from fusion.scores import Array
 from lpcore.checks import Floats, integer
@@ -18,10 +19,11 @@ from lpcore.parallel import run_blocks
 MAX_STORED = 5_000_000
 MAX_KEPT = 10_000
 
-# Shares that are equal on paper can differ by this much once weights or conditions enter.
-_SAME = 1e-12
+# Merits that are equal on paper can differ in their last digits once weights or conditions enter.
+_SAME = 1 - 1e-12
 _SLABS_AT_A_TIME = 256
-_STARTING_STEPS = 60
+_POINTS_AT_A_TIME = 16384
+_FALLBACK_STEPS = 600
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +43,13 @@ class WeightSearch:
     condition_accuracy: dict[Any, float]
     complete: bool
     correct: Array = field(repr=False)
-    objective: Floats = field(repr=False)
+    _merit: Array = field(repr=False)
+    _full_merit: float = field(repr=False)
     _weights_at: Callable[[Array], Floats] = field(repr=False)
+
+    @cached_property
+    def objective(self) -> Floats:
+        return self._merit / self._full_merit
 
     @cached_property
     def grid(self) -> Floats:
@@ -57,9 +64,9 @@ class WeightSearch:
     def best(self, k: int) -> tuple[Floats, Floats]:
         """Up to k weight vectors (k, members) and their objectives (k,), best first, starting at `weights`."""
         k = min(integer(k, "k"), len(self.objective))
-        rows = np.flatnonzero(self.objective >= np.partition(self.objective, -k)[-k] - _SAME)
+        rows = np.flatnonzero(self.objective >= np.partition(self.objective, -k)[-k] * _SAME)
         weights, objective = self._weights_at(rows), self.objective[rows]
-        rank = np.where(objective >= objective.max() - _SAME, np.inf, objective)
+        rank = np.where(objective >= objective.max() * _SAME, np.inf, objective)
         order = np.lexsort((np.square(weights - self.weights).sum(axis=1), -rank))[:k]
         return weights[order], objective[order]
 
@@ -67,17 +74,20 @@ class WeightSearch:
 class _Points(NamedTuple):
     indices: Array
     correct: Array
-    objective: Floats
+    merit: Array
 
 
-def _leading(parts: list[_Points], k: int) -> _Points:
-    """The k best of the points, best first and otherwise in their order."""
-    indices, correct, objective = (np.concatenate(column) for column in zip(*parts, strict=True))
-    rows = np.flatnonzero(
-        objective >= np.partition(objective, -min(k, len(objective)))[-min(k, len(objective))]
-    )
-    rows = rows[np.argsort(-objective[rows], kind="stable")[:k]]
-    return _Points(indices[rows], correct[rows], objective[rows])
+def _leading(merit: Array, k: int) -> Array:
+    """Where the k highest stand, highest first and otherwise in their order."""
+    level = np.partition(merit, -k)[-k] if k < len(merit) else merit.min()
+    rows = np.append(np.flatnonzero(merit > level), np.flatnonzero(merit == level)[:k])
+    return rows[np.argsort(-merit[rows], kind="stable")[:k]]
+
+
+def _merged(parts: list[_Points], k: int) -> _Points:
+    indices, correct, merit = map(np.concatenate, zip(*parts, strict=True))
+    rows = _leading(merit, k)
+    return _Points(indices[rows], correct[rows], merit[rows])
 
 
 def _weights_at(grid: Grid, rows: Array) -> Floats:
@@ -89,18 +99,19 @@ class _GridSearch:
 
     def __init__(self, samples: Samples, grid: Grid) -> None:
         self.samples, self.grid = samples, grid
-        self.stored: dict[int, tuple[int, Array, Floats]] = {}
+        self.stored: dict[int, tuple[int, Array, Array]] = {}
 
-    def count(self, slab: int) -> tuple[int, Array, Floats]:
-        """The index of the slab's first point, and its correct units and objectives."""
-        if slab in self.stored:
-            return self.stored[slab]
-        rows, samples = self.grid.slab(slab), self.samples
-        counts = (count_slab(samples, condition, self.grid.steps, rows) for condition in samples.conditions)
-        result = self.grid.first_index(rows[0]), *samples.objective(counts)
+    def count(self, number: int) -> tuple[int, Array, Array]:
+        """The index of the slab's first point, and its points' correct units and merits."""
+        if number in self.stored:
+            return self.stored[number]
+        slab = Slab(self.grid, number, self.samples.count)
+        correct, merit = self.samples.merit(
+            slab.count(self.samples, each) for each in self.samples.conditions
+        )
         if self.grid.size <= MAX_STORED:
-            self.stored[slab] = result
-        return result
+            self.stored[number] = slab.first_index, correct, merit
+        return slab.first_index, correct, merit
 
     def each(self, work: Callable[[int], Any], slabs: Any) -> list[Any]:
         # Threads share out the slabs where there are many, and otherwise the samples within each.
@@ -108,22 +119,34 @@ class _GridSearch:
         blocks = run_blocks(lambda a, b: [work(slab) for slab in slabs[a:b]], len(slabs), 3e7 * many)
         return [result for block in blocks for result in block]
 
-    def survey(self, slab: int, keep: int) -> tuple[float, int, Array, _Points | None]:
-        """A slab's peak, the number and summed steps of the points on it, and its best points if not stored."""
-        first, correct, objective = self.count(slab)
-        peak = objective.max()
-        top = self.grid.points(first + np.flatnonzero(objective >= peak - _SAME))
-        best = None
-        if slab not in self.stored:
-            best = _leading([_Points(first + np.arange(len(correct)), correct, objective)], keep)
-        return peak, len(top), np.einsum("ij->j", top), best
+    def reaching(self, first: int, merit: Array, peak: Any) -> Iterator[tuple[Array, Array]]:
+        """The indices and steps of a slab's points that are as good as the peak, some at a time."""
+        # Comparing whole numbers with a whole number is quicker.
+        level = math.ceil(peak * _SAME) if merit.dtype.kind == "i" else peak * _SAME
+        indices = first + np.flatnonzero(merit >= level)
+        for start in range(0, len(indices), _POINTS_AT_A_TIME):
+            some = indices[start : start + _POINTS_AT_A_TIME]
+            yield some, self.grid.points(some)
 
-    def nearest(self, slab: int, level: float, centre: Floats) -> tuple[float, int]:
-        first, _, objective = self.count(slab)
-        indices = first + np.flatnonzero(objective >= level)
-        offsets = self.grid.points(indices) - centre
-        distances = np.einsum("ij,ij->i", offsets, offsets)
-        return distances.min(), indices[distances.argmin()]
+    def survey(self, slab: int, keep: int) -> tuple[float, int, Array, _Points | None]:
+        """A slab's peak, the number and summed steps of the points on it, and its best if it is not stored."""
+        first, correct, merit = self.count(slab)
+        peak, size, total = merit.max(), 0, np.zeros(self.grid.members, np.int64)
+        for indices, points in self.reaching(first, merit, peak):
+            size, total = size + len(indices), total + np.einsum("ij->j", points)
+        if slab in self.stored:
+            return peak, size, total, None
+        rows = _leading(merit, keep)
+        return peak, size, total, _Points(first + rows, correct[rows], merit[rows])
+
+    def nearest(self, slab: int, peak: float, centre: Floats) -> tuple[float, int]:
+        first, _, merit = self.count(slab)
+        best = np.inf, -1
+        for indices, points in self.reaching(first, merit, peak):
+            offsets = points - centre
+            distances = np.einsum("ij,ij->i", offsets, offsets)
+            best = min(best, (distances.min(), indices[distances.argmin()]))
+        return best
 
     def run(self, keep: int) -> tuple[int, _Points | None]:
         """The index of the best point nearest the centroid of all best ones, and the best if not stored."""
@@ -133,19 +156,17 @@ class _GridSearch:
             for *survey, best in self.each(partial(self.survey, keep=keep), slabs):
                 surveys.append(survey)
                 leaders += [best] if best else []
-            leaders = leaders and [_leading(leaders, keep)]
+            leaders = leaders and [_merged(leaders, keep)]
         peaks, sizes, sums = map(np.array, zip(*surveys, strict=True))
-        level = peaks.max() - _SAME
-        top = np.flatnonzero(peaks >= level)
+        top = np.flatnonzero(peaks >= peaks.max() * _SAME)
         centre = sums[top].sum(axis=0) / sizes[top].sum()
-        _, winner = min(self.each(partial(self.nearest, level=level, centre=centre), top.tolist()))
+        _, winner = min(self.each(partial(self.nearest, peak=peaks.max(), centre=centre), top.tolist()))
         return winner, leaders[0] if leaders else None
 
 
-def _at(samples: Samples, weights: Floats) -> WeightSearch:
-    """The result with these weights as its only row."""
-    right = samples.correct(weights)
-    total, merit = samples.objective(right)
+def _at(samples: Samples, weights: Floats, right: list[int]) -> WeightSearch:
+    """The result with these weights as its only row, given each condition's correct units."""
+    total, merit = samples.merit(right)
     pairs = zip(samples.conditions, right, strict=True)
     return WeightSearch(
         weights=weights,
@@ -153,7 +174,8 @@ def _at(samples: Samples, weights: Floats) -> WeightSearch:
         condition_accuracy={each.name: n / each.total for each, n in pairs if each.name is not None},
         complete=samples.members == 1,
         correct=samples.amounts(np.array([total])),
-        objective=np.array([merit]),
+        _merit=np.array([merit]),
+        _full_merit=samples.full_merit,
         _weights_at=partial(np.take, weights[None], axis=0),
     )
 
@@ -162,25 +184,37 @@ def _search_grid(samples: Samples, steps: int, keep: int) -> WeightSearch:
     grid = Grid(steps, samples.members, samples.count)
     search = _GridSearch(samples, grid)
     winner, leaders = search.run(keep)
-    result = _at(samples, _weights_at(grid, np.array([winner]))[0])
+    weights = _weights_at(grid, np.array([winner]))[0]
     if leaders:
+        result = _at(samples, weights, samples.correct(weights))
         rows = np.flatnonzero(leaders.indices != winner)[: keep - 1]
-        indices, correct, objective = (column[rows] for column in leaders)
+        indices, correct, merit = (column[rows] for column in leaders)
         return replace(
             result,
             correct=np.append(result.correct, samples.amounts(correct)),
-            objective=np.append(result.objective, objective),
+            _merit=np.append(result._merit, merit),
             _weights_at=partial(np.take, _weights_at(grid, np.append(winner, indices)), axis=0),
         )
-    _, counts, objectives = zip(*map(search.count, range(grid.slabs)), strict=True)
-    correct, objective = (np.concatenate(c) if len(c) > 1 else c[0] for c in (counts, objectives))
+    _, counts, merits = zip(*map(search.count, range(grid.slabs)), strict=True)
+    correct = np.concatenate(counts) if len(counts) > 1 else counts[0]
+    several = len(samples.conditions) > 1
     return replace(
-        result,
+        _at(samples, weights, samples.correct(weights) if several else [int(correct[winner])]),
         complete=True,
         correct=samples.amounts(correct),
-        objective=objective,
+        _merit=np.concatenate(merits) if several else correct,
         _weights_at=partial(_weights_at, grid),
     )
+
+
+def _search_exactly(samples: Samples) -> WeightSearch:
+    weights, share = best_weights(samples)
+    results = [_at(samples, weights, samples.correct(weights))]
+    if results[0].objective[0] < share:
+        # The optimum hangs on a tie that rounding decides, as where scores of both signs cancel to 0.
+        weights = _search_grid(samples, _FALLBACK_STEPS, 1).weights
+        results.append(_at(samples, weights, samples.correct(weights)))
+    return max(results, key=lambda result: result.objective[0])
 
 
 def search_weights(
@@ -208,7 +242,5 @@ def search_weights(
     keep = integer(keep, "keep", 1, MAX_KEPT)
     check_steps(steps, samples.members, samples.count)
     if samples.members == 1:
-        return _at(samples, np.ones(1))
-    if steps is None:
-        return _at(samples, best_weights(samples, _search_grid(samples, _STARTING_STEPS, 1).weights))
-    return _search_grid(samples, int(steps), keep)
+        return _at(samples, np.ones(1), samples.correct(np.ones(1)))
+    return _search_exactly(samples) if steps is None else _search_grid(samples, int(steps), keep)

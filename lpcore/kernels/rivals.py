@@ -15,9 +15,9 @@ CLEAR = 4 * TIE
 # Added to a score's size, so that margins also cover the absolute rounding of subnormal numbers.
 TINY = 1e-280
 
-# A contest is an open sample. Its own scores are in table row OWN, its rivals' in the rows up to STOP,
-# and those before LATER belong to lower class indices, which win ties.
-SAMPLE, OWN, LATER, STOP = range(4)
+# A duel sets a sample against one rival. It is a column of `duels`: the sample's index, whether the rival has
+# a lower class index and so wins ties, then each member's score for the true class, and each one's for the rival.
+SAMPLE, EARLIER, SCORES = range(3)
 
 
 @kernel
@@ -31,21 +31,21 @@ def find_rivals(
     starts: Array,
     sums: Array,
     picks: Array,
-    contests: Array,
-    table: Array,
+    edges: Array,
+    duels: Array,
 ) -> tuple[int, int, int]:
-    """Fill contests and table for samples start to stop, which y and units number from 0.
+    """List the duels of samples start to stop, which y, units and the duels number from 0.
 
-    y is padded to whole vectors; sums (2 * members, LANES) and picks (classes + 1,) are scratch. Returns the
-    numbers of contests (-1 if a score is not finite) and of table rows, and the summed units of the samples
-    that are always right.
+    A contest is the duels of one sample, from one of the edges to the next. y is padded to whole vectors;
+    sums (2 * members, LANES) and picks (LANES * classes + 1,) are scratch. Returns the number of contests (-1 if
+    a score is not finite), the number of duels, and the summed units of the samples that are always right.
     """
     members, _, classes = scores.shape
     stride = tile.shape[1] * LANES
     keep = members * stride
     # Lanes of each member's score for the true class, and of a mean over classes that come first somewhere.
     own, mix = 0, members * LANES
-    count = rows = certain = 0
+    contests = count = certain = edges[0] = 0
     poison = splat(0.0)
     for first in range(start, stop, LANES):
         gather(scores, first, stop, tile, starts)
@@ -88,27 +88,20 @@ def find_rivals(
             lost |= trails & (label == c)
             store(tile, keep + c * LANES, select(trails, 0.0, load(tile, keep + c * LANES)))
 
+        found = 0
         for i in range(min(LANES, stop - first)):
-            if mask_bits(lost) >> i & 1:
-                continue
-            sample = first - start + i
-            picks[0] = y[sample]
-            found, earlier = 1, 0
-            for c in range(classes):
-                kept = tile[members, c, i] != 0.0
-                picks[found] = c
-                found += kept
-                earlier += kept & (c < y[sample])
-            if found == 1:
-                certain += units[sample]
-                continue
-            for k in range(found):
-                for m in range(members):
-                    table[rows + k, m] = tile[m, picks[k], i]
-            contests[count, SAMPLE] = sample
-            contests[count, OWN] = rows
-            contests[count, LATER] = rows + 1 + earlier
-            contests[count, STOP] = rows + found
-            count += 1
-            rows += found
-    return -1 if any_lane(poison != 0.0) else count, rows, certain
+            before, alive = found, ~mask_bits(lost) >> i & 1
+            for at in range(i, classes * LANES, LANES):
+                picks[np.uintp(found)] = at
+                found += alive & (tile.flat[np.uintp(keep + at)] != 0.0)
+            edges[np.uintp(contests + 1)] = count + found
+            contests += found > before
+            certain += units[np.uintp(first - start + i)] * (alive & (found == before))
+        for k in range(np.uintp(found)):
+            sample, column = first - start + picks[k] % LANES, np.uintp(count) + k
+            duels[SAMPLE, column], duels[EARLIER, column] = sample, picks[k] // LANES < y[np.uintp(sample)]
+            for m in range(members):
+                duels[SCORES + m, column] = sums[m, np.uintp(picks[k] % LANES)]
+                duels[SCORES + members + m, column] = tile.flat[np.uintp(m * stride + picks[k])]
+        count += found
+    return -1 if any_lane(poison != 0.0) else contests, count, certain

@@ -10,9 +10,9 @@ sums that `linear_decisions` makes.
 
 import numpy as np
 
-from lpcore.kernels.combine import lowest_tie
+from lpcore.kernels.combine import TIE, lowest_tie
 from lpcore.kernels.compile import Array, kernel
-from lpcore.kernels.rivals import CLEAR, LATER, OWN, SAMPLE, STOP, TINY
+from lpcore.kernels.rivals import CLEAR, EARLIER, SAMPLE, SCORES, TINY
 from lpcore.kernels.vector import (
     LANES,
     Vec,
@@ -21,8 +21,10 @@ from lpcore.kernels.vector import (
     broadcast,
     fma,
     load,
+    mask_bits,
     maximum,
     minimum,
+    padded,
     select,
     splat,
     store,
@@ -30,119 +32,139 @@ from lpcore.kernels.vector import (
 
 TILE = 4 * LANES
 # Lines are sifted once for this many rows: most pass by a block without crossing it.
-_BLOCK = 128
+BLOCK = 64
 # Adding this rounds to an integer, which then stands in the low bits. "Slots" below are stored that way.
 _ROUNDER = 2.0**52
 
 # A tile holds, for each of its rows: the slots of j = 0 and j = n + 1; the slots where a sample is surely
 # right from and to, and possibly so; n + 1; then the fixed steps, and after them the same as weights.
 _BEGIN, _END, _FROM, _TO, _MAYBE, _NEXT, _SIZE, _FIXED = range(0, 8 * TILE, TILE)
-# A line: j + 1/2 where all fixed steps are 0; the band's half width (negative for an upper end); its slopes.
+# A duel's line: j + 1/2 where all fixed steps are 0; the band's half width (negative at an upper end); its slopes.
 _LEVEL, _BAND, _SLOPES = range(3)
-# A contest that crosses a block: its lines are picks[FIRST:LOWER] from below and picks[UPPER:LAST] from above.
-_CONTEST, _FIRST, _LOWER, _UPPER, _LAST, _KEY = range(6)
-_MOST_SORTED = 7
+# What a line does to a block, in a form that can be summed: bound it from below or above, or shut it out.
+_BITS = 17
+MOST_DUELS = 2**_BITS - 1
+_BELOW, _ABOVE, _SHUT = 1, 2**_BITS, 2 ** (2 * _BITS)
+# A contest that crosses a block: its sample, and its ranges in the lists of lower and upper ends.
+_CONTEST, _SAMPLE, _LOWER, _LOWER_STOP, _UPPER, _UPPER_STOP, _KEY, _ENTRY = range(8)
+_SORTED = 6
+_KEYS = _SORTED**2
 
 
-def new_scratch(contests: int, rows: int, members: int) -> tuple[Array, ...]:
-    """The last arguments of `mark_intervals`, for so many contests and table rows."""
+def new_scratch(edges: Array, members: int) -> tuple[Array, ...]:
+    """The last arguments of `mark_intervals`."""
+    duels = padded(int(edges[-1])) + LANES
     tile = aligned((_FIXED // TILE + 2 * members) * TILE)
     return (
-        np.empty((rows, members)),
-        np.empty(rows, np.uint32),
-        np.empty(contests, np.int64),
-        np.empty((contests, 6), np.uint32),
-        np.empty(contests + (_MOST_SORTED + 1) ** 2 + 1, np.uint32),
+        aligned(members + 1, duels, zeroed=False),
+        np.empty((duels, members)),
+        np.empty(duels, np.int64),
+        np.empty((2, duels), np.uint32),
+        np.empty((2, len(edges), _ENTRY), np.uint32),
+        np.empty(_KEYS + 1, np.uint32),
         tile,
         tile.view(np.uint64),
     )
 
 
 @kernel(inner=True)
-def _draw_lines(contests: Array, table: Array, units: Array, steps: int, lines: Array, gains: Array) -> None:
-    """Make a line of each rival, and set what a contest gains where it is surely right of all its lines."""
-    members = table.shape[1]
-    for k in range(len(contests)):
-        own = contests[k, OWN]
-        gains[k] = units[contests[k, SAMPLE]]
-        lowest, highest = 0.0, 0.0
-        for m in range(members):
-            lowest, highest = min(lowest, table[own, m]), max(highest, table[own, m])
-        share = CLEAR / 40 if (lowest == 0.0) | (highest == 0.0) else 0.0
-        for row in range(own + 1, contests[k, STOP]):
-            earlier = row < contests[k, LATER]
-            size, shadow = max(highest, -lowest), True
-            for m in range(members):
-                size = max(size, abs(table[row, m]))
-                lead = table[own, m] - table[row, m]
-                shadow &= (lead if earlier else -lead) <= share * max(abs(table[own, m]) - TINY, 0.0)
-            scale = 1 / (size + TINY)
-            last = table[own, members - 1] * scale - table[row, members - 1] * scale
-            rise = table[own, members - 2] * scale - table[row, members - 2] * scale - last
-            run = 1 / (rise if abs(rise) > CLEAR else CLEAR)
-            lines[row, _LEVEL] = 0.5 - steps * last * run
-            lines[row, _BAND] = 3 * CLEAR * steps * run
-            for m in range(members - 2):
-                lines[row, _SLOPES + m] = (last - (table[own, m] * scale - table[row, m] * scale)) * run
-            if shadow:
-                # The rival is behind or within a tie at all weights: its index settles the matter.
-                lines[row, :] = 0.0
-                lines[row, _LEVEL], lines[row, _BAND] = -2.0, 1.0
-                if earlier:
-                    gains[k] = 0
+def _draw_lines(duels: Array, count: int, steps: int, columns: Array, lines: Array, gains: Array) -> None:
+    """Write each duel's line as a column and as a row. A sample gains nothing where a shadow beats it."""
+    members, stride, width = lines.shape[1], duels.shape[1], columns.shape[1]
+    for first in range(0, count, LANES):
+        own, rival = SCORES * stride + first, (SCORES + members) * stride + first
+        earlier = load(duels, EARLIER * stride + first) != 0.0
+        lowest = highest = size = splat(0.0)
+        apart = earlier & ~earlier
+        for at in range(0, members * stride, stride):
+            mine, other = load(duels, own + at), load(duels, rival + at)
+            lowest, highest, size = minimum(lowest, mine), maximum(highest, mine), maximum(size, abs(other))
+            apart |= select(earlier, mine - other, other - mine) > TIE / 10 * maximum(abs(mine) - TINY, 0.0)
+        # A shadow ties wherever it does not get what its index gives it anyway. It would be in doubt throughout.
+        shadow = ~apart & ((lowest == 0.0) | (highest == 0.0))
+        scale = 1.0 / (maximum(size, maximum(highest, -lowest)) + TINY)
+        at = (members - 1) * stride
+        last = load(duels, own + at) * scale - load(duels, rival + at) * scale
+        rise = load(duels, own + at - stride) * scale - load(duels, rival + at - stride) * scale - last
+        run = select(shadow, 0.0, 1.0 / select(abs(rise) > CLEAR, rise, CLEAR))
+        store(columns, _LEVEL * width + first, select(shadow, -1.0, 0.5) - steps * last * run)
+        store(columns, _BAND * width + first, select(shadow, CLEAR, 3 * CLEAR * steps * run))
+        for m in range(members - 2):
+            lead = load(duels, own + m * stride) * scale - load(duels, rival + m * stride) * scale
+            store(columns, (_SLOPES + m) * width + first, (last - lead) * run)
+        beaten = mask_bits(shadow & earlier)
+        if beaten:
+            for i in range(min(LANES, count - first)):
+                gains[int(duels[SAMPLE, first + i])] *= ~beaten >> i & 1
+    for m in range(members):
+        for line in range(count):
+            lines[line, m] = columns[m, line]
 
 
 @kernel(inner=True)
-def _sift(
-    contests: Array, lines: Array, gains: Array, steps: int, box: Array, picks: Array, live: Array
-) -> tuple[int, int]:
-    """Keep the lines that cross the box (middles, then half widths, of the fixed steps).
+def _sift(columns: Array, count: int, steps: int, box: Array, running: Array, picks: Array) -> None:
+    """List the lower and upper ends that cross a box: the middles, then half widths, of the fixed steps.
 
-    Returns how many contests stay live, and the summed gains of those that are right throughout.
+    running[i] sums what the lines before i do to it.
     """
-    fixed = lines.shape[1] - _SLOPES
-    room = steps + 0.0
-    for m in range(fixed):
-        room -= box[m]
-    count = certain = 0
-    for k in range(len(contests)):
-        first, last = contests[k, OWN], contests[k, STOP]
-        lower, upper, lost = first, last, False
-        for row in range(first + 1, last):
-            middle, band = lines[row, _LEVEL] - 0.5, lines[row, _BAND]
-            from_start = from_end = 2 * abs(band)
-            for m in range(fixed):
-                slope = lines[row, _SLOPES + m]
-                middle += slope * box[m]
-                from_start += abs(slope) * box[fixed + m]
-                from_end += abs(slope + 1) * box[fixed + m]
-            before, after = middle + from_start < 0, middle - from_end > room
-            picks[lower] = picks[upper - 1] = row
-            lower += (band > 0) & ~before
-            upper -= (band < 0) & ~after
-            lost |= ((band > 0) & after) | ((band < 0) & before)
-        live[count, _CONTEST] = k
-        live[count, _FIRST], live[count, _LOWER] = first, lower
-        live[count, _UPPER], live[count, _LAST] = upper, last
-        key = min(lower - first, _MOST_SORTED) * (_MOST_SORTED + 1) + min(last - upper, _MOST_SORTED)
-        live[count, _KEY] = key
-        count += (key > 0) & ~lost
-        certain += gains[k] * ((key == 0) & ~lost)
-    return count, certain
+    members, width = len(columns) - 1, columns.shape[1]
+    for first in range(0, count, LANES):
+        middle, band = load(columns, _LEVEL * width + first) - 0.5, load(columns, _BAND * width + first)
+        from_start = from_end = 2.0 * abs(band)
+        room = splat(steps)
+        for m in range(members - 2):
+            slope = load(columns, (_SLOPES + m) * width + first)
+            middle, room = fma(slope, broadcast(box, 2 * m), middle), room - broadcast(box, 2 * m)
+            from_start = fma(abs(slope), broadcast(box, 2 * m + 1), from_start)
+            from_end = fma(abs(slope + 1.0), broadcast(box, 2 * m + 1), from_end)
+        before, after = middle + from_start < 0.0, middle - from_end > room
+        lower = select(before, 0.0, select(after, _SHUT, _BELOW))
+        store(
+            columns,
+            members * width + first,
+            select(band > 0.0, lower, select(after, 0.0, select(before, _SHUT, _ABOVE))),
+        )
+    total = running[0] = 0
+    for line in range(count):
+        picks[0, np.uintp(total & MOST_DUELS)] = picks[1, np.uintp(total >> _BITS & MOST_DUELS)] = line
+        total += int(columns[members, line])
+        running[line + 1] = total
 
 
 @kernel(inner=True)
-def _sort(live: Array, count: int, order: Array) -> None:
-    """Order contests by their numbers of lines, so that the loops over them are predictable."""
-    order[count : count + (_MOST_SORTED + 1) ** 2 + 1] = 0
+def _enter(
+    edges: Array, duels: Array, gains: Array, running: Array, live: Array, heads: Array
+) -> tuple[int, int]:
+    """Put the contests that cross the block into live[1], by their numbers of lines, for predictable loops.
+
+    Returns how many they are, and the summed gains of those that are right throughout.
+    """
+    count = certain = 0
+    for key in range(_KEYS + 1):
+        heads[key] = 0
+    for k in range(len(edges) - 1):
+        first, last = running[np.uintp(edges[k])], running[np.uintp(edges[k + 1])]
+        key = min((last - first) & MOST_DUELS, _SORTED - 1) * _SORTED
+        key += min((last - first) >> _BITS & MOST_DUELS, _SORTED - 1)
+        at, sample = np.uintp(count), np.uintp(np.intp(duels[SAMPLE, np.uintp(edges[k])]))
+        live[0, at, _CONTEST], live[0, at, _SAMPLE], live[0, at, _KEY] = k, sample, key
+        live[0, at, _LOWER], live[0, at, _LOWER_STOP] = first & MOST_DUELS, last & MOST_DUELS
+        live[0, at, _UPPER], live[0, at, _UPPER_STOP] = (
+            first >> _BITS & MOST_DUELS,
+            last >> _BITS & MOST_DUELS,
+        )
+        count += (key > 0) & (last - first < _SHUT)
+        certain += gains[sample] * (last == first)
     for k in range(count):
-        order[count + 1 + live[k, _KEY]] += 1
-    for key in range((_MOST_SORTED + 1) ** 2):
-        order[count + key + 1] += order[count + key]
+        heads[live[0, k, _KEY] + np.uintp(1)] += 1
+    for key in range(_KEYS):
+        heads[key + 1] += heads[key]
     for k in range(count):
-        at = count + live[k, _KEY]
-        order[order[at]] = k
-        order[at] += 1
+        at = heads[live[0, k, _KEY]]
+        heads[live[0, k, _KEY]] = at + 1
+        for field in range(_KEY):
+            live[1, at, field] = live[0, k, field]
+    return count, certain
 
 
 @kernel(inline=True)
@@ -171,7 +193,7 @@ def _find_ends(
         s2, s3 = load(tile, _SIZE + 2 * LANES), load(tile, _SIZE + 3 * LANES)
     m0, m1, m2, m3 = s0, s1, s2, s3
     for pick in range(first, last):
-        line = np.intp(picks[np.uintp(pick)]) * width
+        line = np.intp(picks[np.uintp(upper), np.uintp(pick)]) * width
         j0 = j1 = j2 = j3 = broadcast(lines, line + _LEVEL)
         m, at = _SLOPES, _FIXED
         while m < width:
@@ -199,44 +221,40 @@ def _add(marks: Array, slots: Array, first: int, count: int, amount: int) -> Non
 
 
 @kernel(inline=True)
-def _fuse(table: Array, row: int, tile: Array, at: int, weight: Vec, last_weight: Vec) -> Vec:
-    members = table.shape[1]
+def _fuse(duels: Array, first: int, tile: Array, at: int) -> Vec:
+    members = (len(duels) - SCORES) // 2
     fused = splat(0.0)
-    for m in range(members - 2):
-        fused += load(tile, _FIXED + (members + m) * TILE + at) * broadcast(table, row * members + m)
-    fused += weight * broadcast(table, (row + 1) * members - 2)
-    return fused + last_weight * broadcast(table, (row + 1) * members - 1)
+    for m in range(members):
+        fused += load(tile, _FIXED + (members + m) * TILE + at) * broadcast(duels, first + m * duels.shape[1])
+    return fused
 
 
 @kernel(inner=True)
 def _settle(
-    contest: Array,
-    table: Array,
-    unit: int,
-    steps: int,
-    tile: Array,
-    slots: Array,
-    first: int,
-    last: int,
-    marks: Array,
+    duels: Array, contest: Array, unit: int, steps: int, tile: Array, slots: Array, upper: bool, marks: Array
 ) -> None:
-    """Decide the points in doubt, from the slots at `first` up to those at `last`, one by one."""
+    """Decide the points in doubt at one end of the intervals, one by one."""
+    members, stride = (len(duels) - SCORES) // 2, duels.shape[1]
+    last_weight = _FIXED + (2 * members - 1) * TILE
     for at in range(0, TILE, LANES):
-        slot, stop = load(tile, first + at), load(tile, last + at)
+        slot, stop = (
+            load(tile, (_TO if upper else _MAYBE) + at),
+            load(tile, (_MAYBE if upper else _FROM) + at),
+        )
         while any_lane(slot < stop):
-            weight = (slot - load(tile, _BEGIN + at)) / steps
-            last_weight = (load(tile, _END + at) - 1.0 - slot) / steps
-            own = _fuse(table, contest[OWN], tile, at, weight, last_weight)
+            store(tile, last_weight - TILE + at, (slot - load(tile, _BEGIN + at)) / steps)
+            store(tile, last_weight + at, (load(tile, _END + at) - 1.0 - slot) / steps)
+            own = _fuse(duels, SCORES * stride + contest[0], tile, at)
             earlier, best = splat(-np.inf), own
-            for row in range(contest[OWN] + 1, contest[STOP]):
-                fused = _fuse(table, row, tile, at, weight, last_weight)
+            for duel in range(contest[0], contest[1]):
+                fused = _fuse(duels, (SCORES + members) * stride + duel, tile, at)
                 best = maximum(best, fused)
-                earlier = maximum(earlier, fused) if row < contest[LATER] else earlier
-            tie = lowest_tie(best)
+                earlier = select(
+                    broadcast(duels, EARLIER * stride + duel) != 0.0, maximum(earlier, fused), earlier
+                )
+            right = (slot < stop) & (own >= lowest_tie(best)) & (earlier < lowest_tie(best))
             store(tile, _NEXT, slot)
-            store(
-                tile, _NEXT + LANES, select((slot < stop) & (own >= tie) & (earlier < tie), slot + 1.0, slot)
-            )
+            store(tile, _NEXT + LANES, select(right, slot + 1.0, slot))
             _add(marks, slots, _NEXT, LANES, unit)
             _add(marks, slots, _NEXT + LANES, LANES, -unit)
             slot = minimum(slot + 1.0, stop)
@@ -244,67 +262,82 @@ def _settle(
 
 @kernel
 def mark_intervals(
-    contests: Array,
-    table: Array,
+    edges: Array,
+    duels: Array,
     units: Array,
+    gains: Array,
     steps: int,
     rows: Array,
-    offsets: Array,
+    begins: Array,
     marks: Array,
+    columns: Array,
     lines: Array,
+    running: Array,
     picks: Array,
-    gains: Array,
     live: Array,
-    order: Array,
+    heads: Array,
     tile: Array,
     slots: Array,
 ) -> None:
-    """Add each contest's intervals to the difference array `marks`.
+    """Add each contest's intervals to the difference array `marks`. gains is a copy of the samples' units.
 
-    rows is (rows, members - 1): the fixed steps, then n. Row r owns n + 2 marks from offsets[r]. After them
-    comes a copy of the last row's, which takes what the lanes past the end produce.
+    rows is (rows, members - 1), padded to whole tiles: the fixed steps, then n. Row r owns n + 2 marks from
+    begins[r].
     """
-    members = table.shape[1]
+    members = lines.shape[1]
     fixed = members - 2
-    _draw_lines(contests, table, units, steps, lines, gains)
-    for block in range(0, len(rows), _BLOCK):
-        stop = min(block + _BLOCK, len(rows))
-        box = tile[_FIXED:]
+    _draw_lines(duels, edges[len(edges) - 1], steps, columns, lines, gains)
+    for block in range(0, len(rows), BLOCK):
+        stop = min(block + BLOCK, len(rows))
         for m in range(fixed):
             least, most = steps, 0
             for r in range(block, stop):
                 least, most = min(least, rows[r, m]), max(most, rows[r, m])
-            box[m], box[fixed + m] = (most + least) / 2, (most - least) / 2
-        count, certain = _sift(contests, lines, gains, steps, box, picks, live)
-        _sort(live, count, order)
+            tile[2 * m], tile[2 * m + 1] = (most + least) / 2, (most - least) / 2
+        _sift(columns, edges[len(edges) - 1], steps, tile, running, picks)
+        count, certain = _enter(edges, duels, gains, running, live, heads)
 
         for first in range(block, stop, TILE):
             for i in range(TILE):
-                r = min(first + i, stop - 1)
-                tile[_SIZE + i] = rows[r, fixed] + 1
-                tile[_BEGIN + i] = _ROUNDER + offsets[min(first + i, stop)]
+                tile[_SIZE + i] = rows[first + i, fixed] + 1
+                tile[_BEGIN + i] = _ROUNDER + begins[first + i]
                 tile[_END + i] = tile[_BEGIN + i] + tile[_SIZE + i]
                 for m in range(fixed):
-                    tile[_FIXED + m * TILE + i] = rows[r, m]
-                    tile[_FIXED + (members + m) * TILE + i] = rows[r, m] / steps
+                    tile[_FIXED + m * TILE + i] = rows[first + i, m]
+                    tile[_FIXED + (members + m) * TILE + i] = rows[first + i, m] / steps
             from_start = certain
-            for position in range(count):
-                entry = live[order[position]]
-                k = entry[_CONTEST]
-                limit = _BEGIN
-                if entry[_LOWER] == entry[_FIRST]:
-                    from_start += gains[k]
+            for k in range(count):
+                entry = live[1, k]
+                gain, limit = gains[entry[_SAMPLE]], _BEGIN
+                if entry[_LOWER] == entry[_LOWER_STOP]:
+                    from_start += gain
                 else:
                     limit = _FROM
-                    if _find_ends(lines, picks, entry[_FIRST], entry[_LOWER], tile, _END, False):
-                        unit = units[contests[k, SAMPLE]]
-                        _settle(contests[k], table, unit, steps, tile, slots, _MAYBE, _FROM, marks)
-                    _add(marks, slots, _FROM, TILE, gains[k])
-                if entry[_UPPER] != entry[_LAST]:
-                    if _find_ends(lines, picks, entry[_UPPER], entry[_LAST], tile, limit, True):
-                        unit = units[contests[k, SAMPLE]]
-                        _settle(contests[k], table, unit, steps, tile, slots, _TO, _MAYBE, marks)
-                    _add(marks, slots, _TO, TILE, -gains[k])
+                    if _find_ends(lines, picks, entry[_LOWER], entry[_LOWER_STOP], tile, _END, False):
+                        _settle(
+                            duels,
+                            edges[entry[_CONTEST] :],
+                            units[entry[_SAMPLE]],
+                            steps,
+                            tile,
+                            slots,
+                            False,
+                            marks,
+                        )
+                    _add(marks, slots, _FROM, TILE, gain)
+                if entry[_UPPER] != entry[_UPPER_STOP]:
+                    if _find_ends(lines, picks, entry[_UPPER], entry[_UPPER_STOP], tile, limit, True):
+                        _settle(
+                            duels,
+                            edges[entry[_CONTEST] :],
+                            units[entry[_SAMPLE]],
+                            steps,
+                            tile,
+                            slots,
+                            True,
+                            marks,
+                        )
+                    _add(marks, slots, _TO, TILE, -gain)
             _add(marks, slots, _BEGIN, TILE, from_start)
 
 

@@ -8,22 +8,21 @@ gives both sides and the part of the line between them. So optima that exist onl
 
 import numpy as np
 
-from lpcore.kernels.combine import TIE
 from lpcore.kernels.compile import Array, kernel
-from lpcore.kernels.rivals import LATER, OWN, SAMPLE, STOP
 from lpcore.kernels.vector import LANES, broadcast, fma, load, mask_bits
 
-# A line: the sample's lead over a rival for each member; the width of a tie for each; the sample's share of
-# its condition; and TAG, an integer: the condition, the contest and a last bit that says ties are lost.
+# A line: the sample's lead over a rival for each member; the width of a tie for each; then, read as integers
+# from `tags`, the sample's share of its condition and TAG: the condition, the sample, and a bit if ties are lost.
 LEAD, WIDTH, SHARE, TAG = 0, 3, 6, 7
 LINE = 8
+FULL_SHARE = 2.0**61
 CONDITION_SHIFT = 32
 # A cell on the stack: its numbers of corners and dimensions, its list, the end of all lists still in use, and
 # whether to cut it along a line.
 CORNERS, DIMENSIONS, FIRST, LAST, USED, ALONG = range(6)
-# The best cell's dimensions and corners, how many cells wait, and what the kernel needs more room for.
-BEST_DIMENSIONS, BEST_CORNERS, WAITING, FULL = range(4)
-FULL_STACK, FULL_LISTS = 1, 2
+# The best cell's dimensions and corners, how many cells wait, what needs more room, and see `_sides`.
+BEST_DIMENSIONS, BEST_CORNERS, WAITING, NEEDS, BLURRED = range(5)
+STACK, LISTS = 1, 2
 
 WHOLE = 3  # the "dimensions" of the closed simplex, which splits into its faces
 MOST_CORNERS = 16
@@ -33,26 +32,6 @@ SLACK = 1e-11
 
 _FEW_LINES = 6
 _NEARLY_HALF = 0.5 - np.pi / 400  # no line of real scores lies on such a cut
-
-
-@kernel
-def make_lines(
-    contests: Array, table: Array, units: Array, unit_share: float, tag: int, lines: Array, tags: Array
-) -> None:
-    """Fill zeroed lines, one for each rival; `tags` is the same memory as integers. Contests count from tag."""
-    line = 0
-    for k in range(len(contests)):
-        own = contests[k, OWN]
-        for row in range(own + 1, contests[k, STOP]):
-            size = 1e-300
-            for m in range(table.shape[1]):
-                size = max(size, abs(table[own, m]), abs(table[row, m]))
-            for m in range(table.shape[1]):
-                mine, other = table[own, m] * (1 / size), table[row, m] * (1 / size)
-                lines[line, LEAD + m], lines[line, WIDTH + m] = mine - other, TIE * max(abs(mine), abs(other))
-            lines[line, SHARE] = units[contests[k, SAMPLE]] * unit_share
-            tags[line, TAG] = tag + 2 * k + (row < contests[k, LATER])
-            line += 1
 
 
 @kernel(inline=True)
@@ -100,8 +79,12 @@ def _cut(corners: Array, count: int, heights: Array, ring: Array) -> tuple[int, 
 
 
 @kernel(inline=True)
-def _sides(lines: Array, tags: Array, listed: Array, ring: Array, size: int, seen: Array) -> None:
-    """For each listed line: bits for the ring's points where the sample leads and trails, its tag and share."""
+def _sides(lines: Array, tags: Array, listed: Array, ring: Array, size: int, seen: Array) -> bool:
+    """For each listed line: bits for the ring's points where the sample leads and trails, its tag and share.
+
+    True if some lead is about as large as a tie is wide: too large for rounding, too small to be clear.
+    """
+    blurred = 0
     for i in range(len(listed)):
         line = listed[i]
         at = np.intp(line) * LINE
@@ -115,44 +98,45 @@ def _sides(lines: Array, tags: Array, listed: Array, ring: Array, size: int, see
             width = fma(a, broadcast(lines, at + WIDTH), fma(b, broadcast(lines, at + WIDTH + 1), width))
             above |= mask_bits(lead > width) << v
             below |= mask_bits(lead < -width) << v
+            blurred |= mask_bits(abs(abs(lead) - 2.0 * width) < 1.99 * width) << v
             v += LANES
-        seen[i, 0], seen[i, 1], seen[i, 2] = above, below, tags[line, TAG]
-    seen[len(listed), 2] = -1
+        seen[i, 0], seen[i, 1], seen[i, 2], seen[i, 3] = above, below, tags[line, TAG], tags[line, SHARE]
+    seen[len(listed), 2] = 1 << 62
+    return blurred & (1 << size) - 1 != 0
 
 
 @kernel(inline=True)
-def _narrow(lines: Array, listed: Array, seen: Array, points: int, out: Array, tally: Array) -> int:
+def _narrow(listed: Array, seen: Array, points: int, out: Array, tally: Array) -> int:
     """List the lines that cross the cell with these points of the ring, and return their number.
 
     Adds to each condition's shares that are surely right (tally[0]) and open (tally[1]).
     """
-    count = kept = np.uintp(0)
-    lost, sure, possible = False, 0.0, 0.0
+    count = kept = lost = sure = possible = 0  # lost and last are masks of all bits or none
     for i in range(len(listed)):
-        leads, trails, tag = seen[i, 0] & points != 0, seen[i, 1] & points != 0, seen[i, 2]
-        out[count] = listed[i]
-        count += np.uintp(leads & trails)
-        lost |= ~leads & (trails | (tag & 1 != 0))
-        change = np.uintp(tag ^ seen[np.uintp(i + 1), 2])
-        last = change > np.uintp(1)
-        share = lines[listed[i], SHARE] * (last & ~lost)
-        sure += share * (count == kept)
+        leads, trails, tag = -(seen[i, 0] & points) >> 63, -(seen[i, 1] & points) >> 63, seen[i, 2]
+        out[np.uintp(count)] = listed[i]
+        lost |= ~leads & (trails | -(tag & 1))
+        change = tag ^ seen[np.uintp(i + 1), 2]
+        last = (1 - change) >> 63
+        count = kept + ((count - kept - (leads & trails)) & ~lost)
+        share = seen[i, 3] & last & ~lost
+        sure += share & (count - kept - 1) >> 63
         possible += share
-        count -= (count - kept) * np.uintp(lost)
-        kept += (count - kept) * np.uintp(last)
+        kept += (count - kept) & last
         lost &= ~last
-        if change >> np.uintp(CONDITION_SHIFT):
-            tally[0, tag >> CONDITION_SHIFT] += sure
-            tally[1, tag >> CONDITION_SHIFT] += possible - sure
-            sure = possible = 0.0
-    return np.intp(count)
+        if change >> CONDITION_SHIFT:
+            tally[0, tag >> CONDITION_SHIFT] += sure / FULL_SHARE
+            tally[1, tag >> CONDITION_SHIFT] += (possible - sure) / FULL_SHARE
+            sure = possible = 0
+    return count
 
 
 @kernel(inline=True)
-def _bound(tally: Array) -> float:
+def _share(tally: Array, luck: float) -> float:
+    """The lowest share among the conditions if this part of the open samples is right."""
     least = np.inf
     for condition in range(tally.shape[1]):
-        least = min(least, tally[0, condition] + tally[1, condition])
+        least = min(least, tally[0, condition] + luck * tally[1, condition])
     return least
 
 
@@ -177,7 +161,7 @@ def branch_and_bound(
     best: Array,
     budget: int,
 ) -> None:
-    """Work off the stack for about `budget` lines, or until state[FULL] asks for room.
+    """Work off the stack for about `budget` lines, or until state[NEEDS] asks for room.
 
     The stack is order[:state[WAITING]], of rows in cells, corners (cells, 3, MOST_CORNERS) and tallies (cells,
     2, conditions); the rest of `order` is the free rows. The share to maximise is the lowest of the conditions'.
@@ -189,21 +173,21 @@ def branch_and_bound(
         count, dimensions, used = cells[parent, CORNERS], cells[parent, DIMENSIONS], cells[parent, USED]
         listed = lists[cells[parent, FIRST] : cells[parent, LAST]]
         budget -= len(listed) + tallies.shape[2] + 20
-        if not _beats(_bound(tallies[parent]), dimensions, best, state):
+        if not _beats(_share(tallies[parent], 1.0), dimensions, best, state):
             state[WAITING] = top
             continue
         if not len(listed) and dimensions < WHOLE:
             state[BEST_DIMENSIONS], state[BEST_CORNERS], state[WAITING] = dimensions, count, top
-            best[0] = _bound(tallies[parent])
+            best[0] = _share(tallies[parent], 1.0)
             for v in range(count):
                 for m in range(3):
                     corners[len(corners) - 1, m, v] = corners[parent, m, v]
             continue
         if top + MOST_CHILDREN >= len(order):
-            state[FULL] = FULL_STACK
+            state[NEEDS] = STACK
             return
         if used + (MOST_CHILDREN if dimensions == WHOLE else 3) * len(listed) >= len(lists):
-            state[FULL] = FULL_LISTS
+            state[NEEDS] = LISTS
             return
 
         along = bool(cells[parent, ALONG]) and count <= MOST_CORNERS // 2
@@ -213,7 +197,7 @@ def branch_and_bound(
         if dimensions == WHOLE:
             heights[0] = heights[1] = heights[2] = 0.0
         size, above, below = _cut(corners[parent], count, heights, ring)
-        _sides(lines, tags, listed, ring, size, seen)
+        state[BLURRED] |= _sides(lines, tags, listed, ring, size, seen)
         if along:
             seen[pick, 0], seen[pick, 1] = above, below
         everything = (1 << size) - 1
@@ -233,16 +217,15 @@ def branch_and_bound(
             own = min(found - 1, dimensions - (child == 2 and dimensions < WHOLE))
             for condition in range(tallies.shape[2]):
                 tallies[row, 0, condition], tallies[row, 1, condition] = tallies[parent, 0, condition], 0.0
-            crossing = _narrow(lines, listed, seen, points, lists[used:], tallies[row])
-            bound = _bound(tallies[row])
-            if found and _beats(bound, own, best, state):
+            crossing = _narrow(listed, seen, points, lists[used:], tallies[row])
+            if found and _beats(_share(tallies[row], 1.0), own, best, state):
                 cells[row, CORNERS], cells[row, DIMENSIONS] = found, own
                 cells[row, FIRST], cells[row, LAST] = used, used + crossing
                 stuck = dimensions < WHOLE and crossing > 0.95 * len(listed)
                 cells[row, ALONG] = crossing <= _FEW_LINES or (stuck and not along)
                 used += crossing
                 at = waiting
-                while at > top + 1 and _bound(tallies[order[at - 1]]) > bound:
+                while at > top + 1 and _share(tallies[order[at - 1]], 0.5) > _share(tallies[row], 0.5):
                     order[at], order[at - 1] = order[at - 1], order[at]
                     at -= 1
                 waiting += 1

@@ -1,0 +1,227 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_predict
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
+from sklearn.utils.estimator_checks import check_estimator
+
+from classifiers import PNN, Gaussian
+from fusion import Fusion, linear, majority_vote, search_weights, weighted_majority_vote
+from lpcore import threads
+
+LABELS = np.array(["007", "@", "NA", "{"])
+
+
+def blobs(rows=400, seed=0):
+    rng = np.random.default_rng(seed)
+    y = rng.integers(4, size=rows)
+    return 1.6 * np.eye(4)[y] + rng.standard_normal((rows, 4)), LABELS[y]
+
+
+def members():
+    return [("gaussian", Gaussian(), [0, 1]), ("bayes", GaussianNB(), slice(2, 4)), ("pnn", PNN(spread=0.7))]
+
+
+class Spy(ClassifierMixin, BaseEstimator):
+    """Insists that the groups it is given are the rows' own (column 0), and that it never scores one of them."""
+
+    def fit(self, X, y, groups=None):
+        assert_array_equal(groups, X[:, 0])
+        self.classes_, self.seen_ = np.unique(y), groups
+        return self
+
+    def predict_proba(self, X):
+        assert not np.isin(X[:, 0], self.seen_).any()
+        return np.full((len(X), len(self.classes_)), 1 / len(self.classes_))
+
+
+@pytest.mark.parametrize(
+    ("first", "options"),
+    [(GaussianNB(), {"steps": 10}), (Gaussian(), {"rule": "weighted_vote", "calibrate": True})],
+)
+def test_estimator_contract(first, options):
+    check_estimator(Fusion([("first", first), ("pnn", PNN(spread=1))], cv=2, **options), on_skip=None)
+
+
+def test_weights_are_searched_on_out_of_fold_scores():
+    X, y = blobs()
+    model = Fusion(members(), cv=KFold(4), steps=20).fit(X, y)
+    views = X[:, :2], X[:, 2:], X
+    scores = [
+        cross_val_predict(member[1], view, y, cv=KFold(4), method="predict_proba")
+        for member, view in zip(members(), views, strict=True)
+    ]
+    truth = np.searchsorted(LABELS, y)
+    assert_array_equal(model.weights_, search_weights(scores, truth, steps=20).weights)
+    assert_allclose(model.errors_, (np.argmax(scores, axis=2) != truth).mean(axis=1))
+    fitted = [each.predict_proba(view) for each, view in zip(model.estimators_, views, strict=True)]
+    assert_array_equal(model.member_scores(X), fitted)
+    assert_allclose(model.predict_proba(X), np.tensordot(model.weights_, fitted, 1))
+
+
+@pytest.mark.parametrize("weights", ["search", "likelihood"])
+def test_the_fusion_beats_its_best_member_on_new_rows(weights):
+    model = Fusion(members(), weights=weights).fit(*blobs(1000))
+    X, y = blobs(4000, seed=1)
+    assert model.score(X, y) > (LABELS[model.member_scores(X).argmax(axis=2)] == y).mean(axis=1).max()
+
+
+def test_a_member_that_memorises_its_speakers_cannot_win():
+    X, y = blobs(200)
+    X, y, groups = np.repeat(X, 4, axis=0), np.repeat(y, 4), np.repeat(np.arange(200), 4)
+    X[:, 0] = groups
+    order = np.random.default_rng(0).permutation(len(y))
+    X, y, groups = X[order], y[order], groups[order]
+    model = Fusion([("memory", KNeighborsClassifier(1), [0]), ("gaussian", Gaussian())])
+    assert model.fit(X, y).weights_[0] > 0.5
+    assert model.fit(X, y, groups).weights_[0] < 0.3
+    assert model.validation_ == "5 folds of whole groups"
+
+
+@pytest.mark.parametrize("speakers", [2, 9])
+def test_members_get_their_rows_groups(speakers):
+    X, y = blobs()
+    X[:, 0] = np.arange(len(y)) % speakers
+    search = GridSearchCV(GaussianNB(), {"var_smoothing": [1e-9]}, cv=GroupKFold(2))
+    spies = [("plain", Spy()), ("piped", make_pipeline("passthrough", Spy()))]
+    model = Fusion(spies + [("search", search)] * (speakers > 2)).fit(X, y, X[:, 0])
+    assert len(model.named_estimators_.plain.seen_) == len(y)
+
+
+def test_one_split_is_enough_for_many_rows():
+    model = Fusion(members()[:2], steps=4).fit(*blobs(50_001))
+    assert model.validation_ == "one held-out split of rows, as there are more than 50,000 rows"
+
+
+def test_fitted_members_are_aligned_by_label():
+    X, y = blobs()
+    partial, full = GaussianNB().fit(X[y != "@"], y[y != "@"]), Gaussian().fit(X, y)
+    model = Fusion([("partial", partial), ("full", full)], cv="prefit").fit(X[y != "007"], y[y != "007"])
+    assert model.estimators_[0] is partial
+    assert_array_equal(model.classes_, LABELS)
+    assert_array_equal(model.member_scores(X)[0], np.insert(partial.predict_proba(X), 1, 0, axis=1))
+
+
+@pytest.mark.parametrize("calibrate", [False, True])
+@pytest.mark.parametrize("rule", ["linear", "vote", "weighted_vote"])
+def test_decisions_are_the_rules_own(rule, calibrate):
+    X, y = blobs()
+    coarse = [(f"near{i}", KNeighborsClassifier(k), [i, 3]) for i, k in enumerate((3, 5, 5))]
+    model = Fusion(coarse, rule=rule, weights="equal", calibrate=calibrate).fit(X, y)
+    scores, probabilities = model.member_scores(X), model.predict_proba(X)
+    rules = {"linear": linear, "vote": majority_vote}
+    expected = rules[rule](scores) if rule in rules else weighted_majority_vote(scores, model.errors_)
+    assert_array_equal(model.predict(X), LABELS[expected])
+    assert_array_equal(probabilities, model.combine(scores))
+    assert_allclose(probabilities.sum(axis=1), 1)
+
+
+def test_calibration_sharpens_a_timid_mixture():
+    X, y = blobs(3000, seed=1)
+    plain, calibrated = (Fusion(members()[:2], calibrate=c).fit(*blobs(1000)) for c in (False, True))
+    assert_array_equal(plain.predict(X), calibrated.predict(X))
+    assert log_loss(y, calibrated.predict_proba(X)) < log_loss(y, plain.predict_proba(X)) - 0.05
+    assert calibrated.predict_proba(X).max(axis=1).mean() == pytest.approx(calibrated.score(X, y), abs=0.04)
+
+
+@pytest.mark.parametrize("tolerant", [Gaussian(), make_pipeline(SimpleImputer(), LogisticRegression())])
+def test_incomplete_rows_go_to_the_members_that_can_take_them(tolerant):
+    X, y = blobs()
+    X[::5, 0] = X[::7, 3] = np.nan
+    strict = make_pipeline(StandardScaler(), GaussianNB())
+    model = Fusion([("strict", strict, [0, 1]), ("tolerant", tolerant)], weights=[1, 0], calibrate=True).fit(
+        X, y
+    )
+    assert np.isnan(model.member_scores(X)[0, :, 0]).tolist() == np.isnan(X[:, 0]).tolist()
+    assert_allclose(model.predict_proba(X)[::5], model.estimators_[1].predict_proba(X[::5]))
+    assert_array_equal(model.predict(X)[1::5], model.estimators_[0].predict(X[1::5, :2]))
+    assert_array_equal(model.predict_proba(X), model.combine(model.member_scores(X)))
+    with pytest.raises(ValueError, match="NaN in 80 rows"):
+        Fusion([("strict", strict, [0, 1])]).fit(X, y)
+
+
+def test_column_names_and_nested_parameters():
+    X, y = blobs()
+    frame = pd.DataFrame(X, columns=list("abcd"))
+    model = Fusion([("one", Gaussian(), ["b", "a"]), ("two", PNN(), "d")]).set_params(two__spread=0.5)
+    model.set_params(one=GaussianNB(), one__var_smoothing=0.1)
+    plain = Fusion([("one", GaussianNB(var_smoothing=0.1), [1, 0]), ("two", PNN(spread=0.5), [3])])
+    assert_allclose(clone(model).fit(frame, y).predict_proba(frame), plain.fit(X, y).predict_proba(X))
+
+
+def test_threads_change_nothing():
+    X, y = blobs()
+    with threads(1):
+        alone = Fusion(members(), calibrate=True).fit(X, y).predict_proba(X)
+    with threads(4):
+        assert_array_equal(Fusion(members(), calibrate=True).fit(X, y).predict_proba(X), alone)
+
+
+def test_one_token_of_each_class():
+    assert Fusion([("pnn", PNN())]).fit([[0], [1]], ["a", "b"]).predict([[0.9]]) == "b"
+
+
+@pytest.mark.parametrize("cv", [3, KFold(3), "prefit"])
+def test_a_saved_fusion_predicts_the_same(tmp_path, cv):
+    X, y = blobs()
+    own = [("gaussian", Gaussian().fit(X[:, :2], y), slice(2)), ("pnn", PNN().fit(X, y))]
+    model = Fusion(own, cv=cv, calibrate=True).fit(*blobs(seed=1))
+    model.save(tmp_path / "model")
+    loaded = Fusion.load(tmp_path / "model")
+    X[0, 0] = np.nan
+    assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
+    assert_array_equal(loaded.fit(*blobs(seed=1)).classes_, LABELS)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        {"weights": np.array([1.0])},
+        {"weights": np.array([0.0, 0.0])},
+        {"temperature": 0.0},
+        {"classes": LABELS[:3]},
+        {"features": 2},
+        {"members": [("a", Gaussian(), [0]), ("b", Gaussian(), [1])]},
+        {"members": [("a", 1)]},
+    ],
+)
+def test_an_inconsistent_file_is_refused(tmp_path, monkeypatch, damage):
+    model = Fusion(members()[::2]).fit(*blobs())
+    state = model._state() | damage
+    monkeypatch.setattr(model, "_state", lambda: state)
+    model.save(tmp_path / "model")
+    with pytest.raises(ValueError, match="damaged"):
+        Fusion.load(tmp_path / "model")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"estimators": []}, "list of"),
+        ({"estimators": [Gaussian()]}, "list of"),
+        ({"estimators": [("a", Gaussian())] * 2}, "unique"),
+        ({"estimators": [("svm", LinearSVC())]}, "'svm' has no predict_proba"),
+        ({"estimators": [("a", Gaussian(), [4])]}, "columns of member 'a'"),
+        ({"estimators": [("a", Gaussian(), ["F1"])]}, "needs columns"),
+        ({"estimators": [(str(k), Spy()) for k in range(9)]}, "fewer steps"),
+        ({"rule": "product"}, "rule"),
+        ({"weights": [1, -1, 1]}, "negative"),
+        ({"weights": "best"}, "search"),
+        ({"cv": 1}, "cv"),
+        ({"cv": "loo"}, "prefit"),
+        ({"cv": "prefit"}, "not fitted"),
+        ({"cv": [([0, 1, 2], [2, 3])]}, "also trains on"),
+    ],
+)
+def test_bad_settings_name_the_cause(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        Fusion(**{"estimators": members()} | arguments).fit(*blobs())
