@@ -1,10 +1,10 @@
-"""Synthesis beside SciPy's filter, one token after another."""
+"""Synthesis beside SciPy's filter, and noise beside NumPy's generator."""
 
 import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from lpcore.synthesis import synthesize_vowels
+from lpcore.synthesis import add_noise, synthesize_vowels
 
 
 @pytest.mark.parametrize(("tokens", "length"), [(20_000, 240), (1520, 4800)])
@@ -32,4 +32,24 @@ def test_vowels(race, tokens, length):
         lambda: synthesize_vowels(formants, 200, 8000 / periods, rate=8000, length=length, source="impulse"),
         {"SciPy lfilter": (scipy_loop, 2, 1.5)},
         agree=lambda ours, theirs: np.testing.assert_allclose(ours, theirs, atol=1e-9),
+    )
+
+
+def test_noise(race):
+    rng = np.random.default_rng(0)
+    signals = rng.normal(size=(20_000, 240))
+
+    def numpy_noise():
+        noise = rng.standard_normal(signals.shape)
+        noise *= np.sqrt(np.vecdot(signals, signals) / 2400)[:, None]
+        noise += signals
+        return noise
+
+    race(
+        "Noise at 10 dB, 20,000 frames × 240",
+        lambda: add_noise(signals, 10, random_state=rng),
+        {"NumPy": (numpy_noise, 2, 1.3)},
+        agree=lambda ours, theirs: np.testing.assert_allclose(
+            (ours - signals).std(), (theirs - signals).std(), rtol=0.01
+        ),
     )

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from lpcore import checks
 from lpcore.kernels.compile import Array
+from lpcore.kernels.noise import BATCH, noisy
 from lpcore.kernels.resonators import CHUNK, OSCILLATOR_ROWS, SECTIONS, voice
 from lpcore.kernels.vector import LANES, aligned, padded
 from lpcore.parallel import run_blocks
@@ -19,6 +20,7 @@ MOST_FORMANTS = 64
 MOST_SAMPLES = 10_000_000
 # A resonator at 0 Hz this wide shapes the glottal pulse: flat to 50 Hz, then 12 dB less per octave.
 _GLOTTAL_BANDWIDTH = 100.0
+_NOISE_PIECE = 2**15  # samples, which stay in the cache
 
 
 def _real(values: ArrayLike, name: str) -> Array:
@@ -105,6 +107,28 @@ def synthesize_vowels(
     return out.reshape(*shape, length)
 
 
+def _mean_square(samples: Array, span: ArrayLike | None) -> Array:
+    """Of each row's finite samples within its span."""
+    length = samples.shape[-1]
+    inside: Array | bool = True
+    if span is not None:
+        edges = np.asarray(span)
+        if edges.dtype.kind not in "iu" or edges.shape[-1:] != (2,):
+            raise ValueError("span must be two whole sample indices, (2,) or (..., 2)")
+        first, stop = edges[..., :1], edges[..., 1:]
+        if not ((first >= 0) & (first < stop) & (stop <= length)).all():
+            raise ValueError(f"span must satisfy 0 <= start < end <= {length}")
+        if edges.ndim == 1:
+            return _mean_square(samples[..., edges[0] : edges[1]], None)
+        _shaped(edges, (*samples.shape[:-1], 2), "span")
+        inside = (np.arange(length) >= first) & (np.arange(length) < stop)
+    elif np.isfinite(energy := np.vecdot(samples, samples)).all():
+        return energy / max(length, 1)
+    counted = np.isfinite(samples) & inside
+    measured = np.where(counted, samples, 0.0)
+    return np.vecdot(measured, measured) / np.maximum(counted.sum(-1), 1)
+
+
 def add_noise(
     signal: ArrayLike, snr: ArrayLike, *, span: ArrayLike | None = None, random_state: Seed = None
 ) -> Array:
@@ -116,31 +140,22 @@ def add_noise(
         such as the vowel of a word. The noise still covers the whole row.
     random_state: a seed or a NumPy generator.
     """
-    samples = checks.real_array(signal, "signal").astype(float, copy=False)
+    samples = checks.frozen(checks.real_array(signal, "signal"))
     rows, length = samples.shape[:-1], samples.shape[-1]
     ratio = _shaped(_real(snr, "snr"), rows, "snr")
     if not (ratio >= -300).all():
         raise ValueError("snr must be a number of decibels, -300 or more")
-    counted = np.isfinite(samples)
-    if span is not None:
-        edges = np.asarray(span)
-        if edges.dtype.kind not in "iu" or edges.shape[-1:] != (2,):
-            raise ValueError("span must be two whole sample indices, (2,) or (..., 2)")
-        edges = _shaped(edges, (*rows, 2), "span")
-        first, stop = edges[..., :1], edges[..., 1:]
-        if not ((first >= 0) & (first < stop) & (stop <= length)).all():
-            raise ValueError(f"span must satisfy 0 <= start < end <= {length}")
-        index = np.arange(length)
-        counted &= (index >= first) & (index < stop)
-    if counted.all():
-        power = np.vecdot(samples, samples) / max(length, 1)
-    else:
-        measured = np.where(counted, samples, 0.0)
-        power = np.vecdot(measured, measured) / np.maximum(counted.sum(-1), 1)
-    noisy = np.random.default_rng(random_state).standard_normal(samples.shape)
-    noisy *= (np.sqrt(power) * 10 ** (ratio / -20))[..., None]
-    noisy += samples
-    return noisy
+    levels = checks.frozen(np.sqrt(_mean_square(samples, span)) * 10 ** (ratio / -20)).ravel()
+    rng, flat, out = (
+        np.random.default_rng(random_state),
+        samples.ravel(),
+        np.empty(padded(samples.size, BATCH)),
+    )
+    for first in range(0, len(flat), _NOISE_PIECE):
+        piece = slice(first, first + _NOISE_PIECE)
+        words = rng.integers(2**64, size=len(out[piece]) // 2, dtype=np.uint64).view(np.uint32)
+        noisy(words, flat[piece], first, levels, length, out[piece])
+    return out[: len(flat)].reshape(samples.shape)
 
 
 def perturb(features: ArrayLike, size: ArrayLike, *, random_state: Seed = None) -> Array:

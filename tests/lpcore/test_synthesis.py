@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import stats
 
 from lpcore import threads
 from lpcore.synthesis import add_noise, perturb, synthesize_vowels
@@ -82,6 +83,31 @@ def test_each_row_gets_gaussian_noise_at_its_own_level():
     assert np.mean((noise[0] / noise[0].std()) ** 4) == pytest.approx(3, abs=0.05)
     assert not noise[2].any()
     np.testing.assert_array_equal(add_noise(signal, np.inf), signal)
+
+
+def test_the_noise_is_normal_and_white():
+    noise = add_noise(np.ones(1_000_003), 0, random_state=0) - 1
+    assert stats.kstest(noise, "norm").pvalue > 0.01
+    assert np.mean(np.abs(noise) > 3) == pytest.approx(0.0027, rel=0.06)
+    for values in noise, noise**2 - 1:
+        assert max(abs(values[lag:] @ values[:-lag]) for lag in range(1, 40)) < 0.004 * (values @ values)
+
+
+@pytest.mark.parametrize("shape", [(1,), (15,), (17,), (5000, 7), (3, 2, 11_000)])
+def test_noise_follows_box_and_muller_across_rows_and_pieces(shape):
+    signal = np.random.default_rng(0).normal(size=shape[::-1]).T
+    words = np.random.default_rng(1).integers(2**64, size=(signal.size // 16 + 1) * 8, dtype=np.uint64)
+    radii, angles = (words.view(np.uint32).reshape(-1, 2, 8).swapaxes(0, 1) + 0.5) / 2**32
+    points = np.sqrt(-2 * np.log(radii)) * np.exp(2j * np.pi * (angles - 0.5))
+    noise = np.hstack([points.real, points.imag]).ravel()[: signal.size].reshape(shape)
+    expected = signal + noise * np.sqrt(np.mean(signal**2, axis=-1, keepdims=True))
+    np.testing.assert_allclose(add_noise(signal, 0, random_state=1), expected, atol=1e-7)
+
+
+def test_each_row_may_have_its_own_span():
+    signal = np.tile(np.repeat([1.0, 3.0], 50_000), (2, 1))
+    noise = add_noise(signal, 0, span=[[0, 10], [50_000, 100_000]], random_state=0) - signal
+    np.testing.assert_allclose(noise.std(axis=1), [1, 3], rtol=0.01)
 
 
 def test_the_level_comes_from_the_finite_samples_of_the_span():

@@ -22,8 +22,8 @@ def command(
     log: Annotated[bool, typer.Option("--log", help="Use logarithmic axes.")] = False,
     title: Annotated[str | None, typer.Option(metavar="TEXT", help="A title above the chart.")] = None,
     ceiling: Annotated[
-        float | None, typer.Option(metavar="HZ", help="Measure audio at this fixed formant ceiling.")
-    ] = None,
+        str, typer.Option(metavar="HZ|auto", help="A fixed formant ceiling gives Praat's values.")
+    ] = "auto",
     channel: common.ChannelOption = None,
     tier: common.TierOption = None,
     labels: common.LabelsOption = None,

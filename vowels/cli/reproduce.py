@@ -27,7 +27,7 @@ def command(
     source: Annotated[
         Path | None,
         typer.Argument(
-            metavar="[SOURCE]", help="Labelled recordings. Without them, paper A runs on synthetic vowels."
+            metavar="SOURCE", help="Labelled recordings. Without them, paper A runs on synthetic vowels."
         ),
     ] = None,
     seeds: Annotated[int | None, typer.Option(metavar="N", help="How many runs to average.")] = None,

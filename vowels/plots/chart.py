@@ -168,7 +168,9 @@ def vowel_chart(
     if len(drawn):
         size, alpha = np.clip(np.array([400, 15]) / np.sqrt(len(drawn)), (3, 0.2), (22, 0.6))
         shades = to_rgba_array(inks, alpha)[codes[drawn]]
-        ax.scatter(*points[drawn].T, s=size, c=shades, linewidths=0, rasterized=len(drawn) > 5000)
+        ax.scatter(
+            points[drawn, 0], points[drawn, 1], s=size, c=shades, linewidths=0, rasterized=len(drawn) > 5000
+        )
     _frame(ax, centres, log, names)
     if symbols:
         if named:

@@ -31,6 +31,12 @@ def _midpoint_columns(features: Sequence[str]) -> list[str]:
     return list(features)
 
 
+def _title(column: pd.Series) -> str:
+    """A column named F1 may also hold Bark or normalised values, which are far smaller than any formant."""
+    match = _FORMANT.fullmatch(str(column.name))
+    return f"F{match[1]} (Hz)" if match and column.max() > 100 else str(column.name)
+
+
 def _normalized(
     table: pd.DataFrame, columns: list[str], method: str
 ) -> tuple[pd.DataFrame, list[str], list[str]]:
@@ -56,7 +62,7 @@ def plot_source(
     coverage: float = 0.68,
     log: bool = False,
     title: str | None = None,
-    ceiling: float | None = None,
+    ceiling: float | str = "auto",
     channel: int | None = None,
     progress: Callable[[int, int], None] | None = None,
     **reading: Any,
@@ -82,11 +88,11 @@ def plot_source(
     if normalize is not None:
         needs_labels(normalize)  # refuses an unknown name before any audio is read
     if found.has_audio:
-        table = measure(found, points=0.5, ceiling=ceiling, channel=channel, progress=progress)
+        table = measure(found, points=0.5, ceiling=ceiling, f0=False, channel=channel, progress=progress)
         columns = ["F1_50", "F2_50", "F3_50"]
     else:
         table, columns = found.tokens.assign(status="ok"), _midpoint_columns(found.features)
-    names = [f"F{match[1]} (Hz)" if (match := _FORMANT.fullmatch(name)) else name for name in columns]
+    names = [_title(table[name]) for name in columns]
     if normalize is not None:
         table, columns, names = _normalized(table, columns, normalize)
     columns = columns[:2]

@@ -49,7 +49,9 @@ def _cell(cell: Any, decimals: int) -> str:
 def _table(table: Table, file: str) -> str:
     head = "".join(f"<th>{escape(column)}</th>" for column in table.cells["column"].unique())
     body = "\n".join(
-        f"<tr><th>{escape(row)}</th>{''.join(_cell(cell, table.decimals) for cell in line.itertuples())}</tr>"
+        f"<tr><th>{escape(str(row))}</th>"
+        + "".join(_cell(cell, table.decimals) for cell in line.itertuples())
+        + "</tr>"
         for row, line in table.cells.groupby("row", sort=False)
     )
     judged = table.cells["reproduces"].dropna()

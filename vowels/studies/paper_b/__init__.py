@@ -56,7 +56,7 @@ def reproduce_b(
     tokens = read_tokens(found, known_sex, channel, progress)
     tests, how = held_out(tokens)
     study = Experiments(tokens, tests, seeds)
-    timit = (
+    timit = bool(
         "dialect" in found.tokens
         and found.tokens["dialect"].notna().all()
         and set(study.vowels) <= set(MONOPHTHONGS)

@@ -30,7 +30,7 @@ def token_table(tokens: Tokens) -> Table:
         "which dropped 82 of TIMIT's 51,414 tokens."
     )
     rows = [_SET_NAMES.get(name, name) for name in counts.index]
-    return Table("table-tokens", "Tokens and outliers", note, cells([counts], rows, counts.columns, paper), 0)
+    return Table("table-tokens", "Tokens and outliers", note, cells([counts], rows, list(counts), paper), 0)
 
 
 def table_1(runs: Array, study: Experiments, timit: bool) -> Table:

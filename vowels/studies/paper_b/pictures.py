@@ -21,7 +21,7 @@ def figure_1(study: Experiments) -> Picture:
     values, labels = study.tokens.features["paper"], study.tokens.table["label"].to_numpy()
     known = ~study.tokens.table["test"].to_numpy()
     men, women = (sex & known for sex in study.sexes)
-    both = men.any() and women.any()
+    both = bool(men.any() and women.any())
     shown = men if both else known
     u = shown & np.isin(labels, ("uw", "UW", "u"))
 

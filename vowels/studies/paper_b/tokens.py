@@ -10,7 +10,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 import lpcore
-from lpcore.tracking import track_formants
 from vowels.corpus import Clip, Source, walk
 from vowels.normalization import normalize
 from vowels.studies.recordings import usable
@@ -80,7 +79,7 @@ def _tracked(clip: Clip, ceiling: float, times: Array, references: Array) -> Arr
     lengths = frames[:, 1] - frames[:, 0] + 1
     shifts = np.cumsum(lengths) - lengths - frames[:, 0]
     rows = np.arange(lengths.sum()) - np.repeat(shifts, lengths)
-    tracks = track_formants(
+    tracks = lpcore.track_formants(
         candidates.frequencies[rows],
         candidates.bandwidths[rows],
         references=references,
@@ -131,7 +130,7 @@ def read_tokens(
         "together": _scaled(tracked, table["speaker"]),
     }
     missing = np.isnan(paper).any(axis=1)
-    kept = ((paper >= 0) & (paper <= 1)).all(axis=1)
+    kept: Array = np.all((paper >= 0) & (paper <= 1), axis=1)
     features = {"paper": paper[kept]}
     for name, values in steps.items():
         # Every step is scored on the same tokens: where it has no value, the paper's stands in.
