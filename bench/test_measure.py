@@ -17,6 +17,7 @@ from vowels.output import write_table
 POINTS = (0.2, 0.5, 0.8)
 VALUES = [f"{kind}{slot}_{round(100 * point)}" for kind in "FB" for point in POINTS for slot in (1, 2, 3)]
 MEGABYTES = 500
+CEILINGS = pytest.mark.parametrize("ceiling", [5500, "auto"])
 
 
 def praat_table(files, output):
@@ -38,29 +39,38 @@ def praat_table(files, output):
     return output
 
 
-def our_table(source, output):
-    write_table(vowels.measure(source, ceiling=5500), output)
+def our_table(source, output, ceiling):
+    write_table(vowels.measure(source, ceiling=ceiling), output)
     return output
 
 
 def same_values(ours, theirs):
     theirs = pd.read_csv(theirs)
     ours = pd.read_csv(ours, nrows=len(theirs))
-    np.testing.assert_allclose(ours[VALUES], theirs[VALUES], rtol=0, atol=0.01)
+    if "ceiling" in ours:
+        assert np.nanmedian(abs(ours["F1_50"] / theirs["F1_50"] - 1)) < 0.05
+    else:
+        np.testing.assert_allclose(ours[VALUES], theirs[VALUES], rtol=0, atol=0.01)
 
 
-def peak_megabytes(source, output):
+def goal(ceiling, target):
+    """The target and the floor. The tracker does twelve analyses and f0 where the script does one."""
+    return (2, 2) if ceiling == "auto" else (target, 0.4 * target)
+
+
+def peak_megabytes(source, output, ceiling):
     """The most memory that the whole command holds, in a process of its own."""
     if sys.platform != "linux":
         pytest.skip("reads peak memory from /proc")
     script = "from vowels.cli import main\ntry: main()\nfinally: print(open('/proc/self/status').read())"
-    command = [sys.executable, "-c", script, "measure", source, "-o", output, "--ceiling", "5500"]
+    command = [sys.executable, "-c", script, "measure", source, "-o", output, "--ceiling", str(ceiling)]
     status = subprocess.run(command, check=True, capture_output=True, text=True).stdout
     return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1000
 
 
-def test_timit_size(race, figure, benchmark, data, tmp_path):
-    speakers, share = (630, 16) if benchmark.enabled else (2, 2)
+@CEILINGS
+def test_timit_size(race, figure, benchmark, data, tmp_path, ceiling):
+    speakers, share = (630, 8) if benchmark.enabled else (2, 2)
     tree = timit_tree(data / "timit_sample", tmp_path / "TIMIT", speakers)
     labelled = sorted(tree.rglob("*.PHN"))[: 10 * share]
 
@@ -74,20 +84,21 @@ def test_timit_size(race, figure, benchmark, data, tmp_path):
 
     # Praat's time follows the length of the audio, so its part is scaled by that.
     size = sum(path.stat().st_size for path in tree.rglob("*.WAV"))
-    work = f"`measure`, {10 * speakers:,} TIMIT sentences, from files to CSV"
+    work = f"`measure --ceiling {ceiling}`, {10 * speakers:,} TIMIT sentences, from files to CSV"
     race(
         work,
-        lambda: our_table(tree, tmp_path / "ours.csv"),
-        {"parselmouth script": (lambda: praat_table(script(), tmp_path / "praat.csv"), 20, 8)},
+        lambda: our_table(tree, tmp_path / "ours.csv", ceiling),
+        {"parselmouth script": (lambda: praat_table(script(), tmp_path / "praat.csv"), *goal(ceiling, 20))},
         agree=same_values,
         scale=size / sum(path.with_suffix(".WAV").stat().st_size for path in labelled),
     )
-    peak = peak_megabytes(tree, tmp_path / "command.csv")
+    peak = peak_megabytes(tree, tmp_path / "command.csv", ceiling)
     figure(f"{work}: peak memory", f"{peak:.0f} MB (target: under {MEGABYTES})")
     assert peak < MEGABYTES
 
 
-def test_one_word_files(race, benchmark, data, tmp_path):
+@CEILINGS
+def test_one_word_files(race, benchmark, data, tmp_path, ceiling):
     tokens = pd.read_csv(data / "hillenbrand" / "tokens.csv", nrows=None if benchmark.enabled else 12)
     tokens["file"] = [data / "hillenbrand" / name for name in tokens["file"]]
     tokens.to_csv(table := tmp_path / "tokens.csv", index=False)
@@ -97,9 +108,9 @@ def test_one_word_files(race, benchmark, data, tmp_path):
         return ((data / row.file, [(row.start, row.end, row.label)]) for row in rows)
 
     race(
-        f"`measure`, {len(tokens):,} one-word files, from files to CSV",
-        lambda: our_table(table, tmp_path / "ours.csv"),
-        {"parselmouth script": (lambda: praat_table(script(), tmp_path / "praat.csv"), 10, 4)},
+        f"`measure --ceiling {ceiling}`, {len(tokens):,} one-word files, from files to CSV",
+        lambda: our_table(table, tmp_path / "ours.csv", ceiling),
+        {"parselmouth script": (lambda: praat_table(script(), tmp_path / "praat.csv"), *goal(ceiling, 10))},
         agree=same_values,
     )
 
@@ -112,15 +123,15 @@ def interview(request, tmp_path_factory):
     path.unlink()
 
 
-@pytest.mark.parametrize("every", [1, 10])
-def test_two_hours(clock, figure, interview, tmp_path, every):
+@pytest.mark.parametrize(("ceiling", "every"), [(5500, 1), (5500, 10), ("auto", 1)])
+def test_two_hours(clock, figure, interview, tmp_path, ceiling, every):
     path, count = interview
     tokens = vowels.read_source(path).tokens[::every].assign(file=str(path))
-    vowels.measure(tokens[:1], ceiling=5500)
-    work = f"`measure`, {count // every:,} vowels of a two-hour recording at 48 kHz"
-    table = clock(work, lambda: vowels.measure(tokens, ceiling=5500))
+    vowels.measure(tokens[:1], ceiling=ceiling)
+    work = f"`measure --ceiling {ceiling}`, {count // every:,} vowels of a two-hour recording at 48 kHz"
+    table = clock(work, lambda: vowels.measure(tokens, ceiling=ceiling))
     assert table["status"].tolist() == ["ok"] * (count // every)
     if every == 1:
-        peak = peak_megabytes(path.parent, tmp_path / "command.csv")
+        peak = peak_megabytes(path.parent, tmp_path / "command.csv", ceiling)
         figure(f"{work}: peak memory", f"{peak:.0f} MB (target: under {MEGABYTES})")
         assert peak < MEGABYTES

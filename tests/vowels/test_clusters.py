@@ -59,6 +59,12 @@ def test_threads_and_batch_sizes(folder, expected, threads, batch_size):
         assert table_bytes(folder, batch_size=batch_size) == expected
 
 
+def test_a_fixed_ceiling_in_other_batches(folder):
+    assert table_bytes(folder, ceiling=5000, batch_size=1) == table_bytes(
+        folder, ceiling=5000, batch_size=500
+    )
+
+
 def test_standard_executors(folder, expected):
     for executor in (ThreadPoolExecutor(3), ProcessPoolExecutor(1, get_context("spawn"))):
         with executor:

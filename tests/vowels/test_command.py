@@ -53,7 +53,6 @@ def test_measure_says_what_it_found_and_counts_failures(run, tmp_path):
         ("measure", "Missing argument"),
         ("mesure x", "No such command"),
         ("measure typo -o t.csv", "typo does not exist"),
-        ("measure . -o t.csv --ceiling high", "--ceiling must be"),
         ("measure . -o t.csv --tracks many", "--tracks"),
         ("measure . -o t.csv --tier vowel", "'phones'"),
         ("measure . -o none/t.csv", "does not exist"),

@@ -6,6 +6,7 @@ from scipy.fft import dct
 from scipy.linalg import solve_toeplitz
 from scipy.signal import resample
 
+import lpcore
 from tests.vowels.corpora import FORMANTS, RATE, corpus, long_recording, recording, voice
 from vowels import measure, read_source
 from vowels.corpus import read_audio, walk
@@ -63,6 +64,30 @@ def test_long_files_are_read_token_by_token(tmp_path):
 def test_any_rate_and_depth_with_no_options(tmp_path, rate, subtype):
     table = measure(recording(tmp_path / "x.wav", rate=rate, subtype=subtype))
     np.testing.assert_allclose(table[MIDDLE], TRUTH, rtol=0.08)
+
+
+def test_the_default_is_the_automatic_tracker_pooled_over_each_speaker(tmp_path, monkeypatch):
+    paths = [recording(tmp_path / f"{index}.wav", seed=index) for index in range(2)]
+    spans = [[0, 3200], [3200, 6400], [6400, 9600]]
+    speakers = ["a", "b", None, "a", None, "b"]
+    tokens = pd.DataFrame(np.array(spans * 2) / RATE, columns=["start", "end"])
+    tokens = tokens.assign(file=np.repeat(paths, 3), speaker=speakers)
+    tokens.loc[6] = 0.5, 0.9, paths[0], "a"  # fails, and so must not count for its speaker
+    parts = [lpcore.formant_candidates(read_audio(path)[0], RATE, spans) for path in paths]
+    expected = lpcore.choose_formants(
+        lpcore.Candidates(*map(np.concatenate, zip(*parts, strict=True))), speakers
+    )
+    table = measure(tokens)
+    np.testing.assert_allclose(table[FREQUENCIES][:6], expected.frequencies.reshape(6, 9), atol=1e-3)
+    np.testing.assert_allclose(table[["ceiling", "confidence"]][:6].T, expected[2:4], atol=1e-5)
+    assert table.loc[6, [*FREQUENCIES, "ceiling", "confidence"]].isna().all()
+    assert (
+        measure(tokens.assign(label=list("uiaaiuu")))
+        .drop(columns="label")
+        .equals(table.drop(columns="label"))
+    )
+    monkeypatch.setattr("vowels.measurement.table._ROUND_POINTS", 3)
+    pd.testing.assert_frame_equal(measure(tokens), table)
 
 
 def test_channels(tmp_path):
@@ -212,6 +237,7 @@ def test_our_table_is_a_table_of_measurements(tmp_path, ending):
         ({"tracks": 3, "dct": 4}, "dct"),
         ({"lp": "mfcc"}, "'cepstrum'"),
         ({"normalize": "zscore"}, "lobanov"),
+        ({"ceiling": "high"}, "auto or a frequency"),
         ({"channel": 0}, "from 1"),
         ({"batch_size": 0}, "batch_size"),
     ],

@@ -8,13 +8,6 @@ import typer
 from vowels.cli import common
 
 
-def _hertz(text: str | None) -> float | None:
-    try:
-        return None if text is None else float(text)
-    except ValueError:
-        raise ValueError(f"--ceiling must be a frequency in hertz, such as 5500, not {text!r}") from None
-
-
 def command(
     source: common.SourceArgument,
     output: Annotated[
@@ -23,7 +16,9 @@ def command(
     points: Annotated[
         str, typer.Option(metavar="P,Q,...", help="Where to measure, as shares of each vowel.")
     ] = "0.2,0.5,0.8",
-    ceiling: Annotated[str | None, typer.Option(metavar="HZ", help="Praat's formant ceiling.")] = None,
+    ceiling: Annotated[
+        str, typer.Option(metavar="HZ|auto", help="A fixed formant ceiling gives Praat's values.")
+    ] = "auto",
     f0: Annotated[
         bool | None,
         typer.Option(
@@ -58,7 +53,6 @@ def command(
     from vowels.output import check_table_path, write_table
 
     check_table_path(output, [source])
-    hertz = _hertz(ceiling)
     found = read_source(
         source, tier=tier, labels=labels, speaker_from=speaker_from, label=label, speaker=speaker
     )
@@ -68,7 +62,7 @@ def command(
         table = measure(
             found,
             points=points,
-            ceiling=hertz,
+            ceiling=ceiling,
             f0=f0,
             tracks=tracks,
             dct=dct,

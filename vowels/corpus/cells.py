@@ -221,12 +221,14 @@ def _read_xlsx(path: Path, is_known: Callable[[str], bool]) -> Cells:
 
 def _read_parquet(path: Path) -> Cells:
     require("pyarrow", "reading .parquet")
-    from pyarrow.parquet import read_metadata
+    from pyarrow.parquet import read_metadata, read_table
 
     claimed = read_metadata(path)
     if claimed.num_rows * claimed.num_columns > MOST_CELLS:
         raise ValueError(f"more than the limit of {MOST_CELLS:,} cells")
-    frame = pd.read_parquet(path, engine="pyarrow")
+    table = read_table(path)
+    table.validate(full=True)
+    frame = table.to_pandas()
     return frame_cells(frame.reset_index(drop=not any(frame.index.names)), str(path))
 
 
@@ -244,6 +246,7 @@ def read_cells(path: Path, is_known: Callable[[str], bool]) -> Cells:
     except (
         ValueError,
         KeyError,
+        NotImplementedError,
         SyntaxError,
         EOFError,
         OSError,

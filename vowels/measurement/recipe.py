@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 import lpcore
 from lpcore import checks
@@ -41,12 +43,23 @@ def parse_points(points: float | str | Sequence[float]) -> tuple[float, ...]:
     return tuple(values.tolist())
 
 
+def parse_ceiling(ceiling: float | str) -> float | None:
+    if isinstance(ceiling, str):
+        if ceiling.strip().lower() == "auto":
+            return None
+        try:
+            ceiling = float(ceiling)
+        except ValueError:
+            raise ValueError(f"ceiling must be auto or a frequency such as 5500, not {ceiling!r}") from None
+    return checks.number(ceiling, "ceiling (in hertz)", 1000, 24_000)
+
+
 @dataclass(frozen=True)
 class Recipe:
     """Checked settings of `measure`. Calling it on a clip is the workers' task."""
 
     points: tuple[float, ...]
-    ceiling: float | None
+    ceiling: float | None  # None is automatic
     f0: bool
     tracks: int
     dct: int
@@ -54,8 +67,6 @@ class Recipe:
     lp_order: int
 
     def __post_init__(self) -> None:
-        if self.ceiling is not None:
-            checks.number(self.ceiling, "ceiling (in hertz)", 1000, 24_000)
         checks.integer(self.tracks, "tracks", 0, MOST_POINTS)
         checks.integer(self.dct, "dct", 0, self.tracks or DCT_POINTS)
         checks.integer(self.lp_order, "lp_order", 1, _MOST_LP_ORDER)
@@ -68,24 +79,31 @@ class Recipe:
         slices = self.tracks or (DCT_POINTS if self.dct else 0)
         return np.concatenate([self.points, (np.arange(slices) + 0.5) / max(slices, 1)])
 
-    def __call__(self, clip: Clip) -> dict[str, Floats]:
+    def __call__(self, clip: Clip) -> dict[str, NDArray[Any]]:
         starts, ends = clip.spans[:, :1], clip.spans[:, 1:]
         times = starts + self.shares * (ends - starts)
-        values = self._formants(clip, times)
+        values = self._candidates(clip) if self.ceiling is None else self._formants(clip, times)
         if self.f0:
             values["f0"] = pitch(clip.signal, clip.rate, times[:, : len(self.points)])
         if self.lp:
             values["lp"] = self._lp_features(clip, times[:, : len(self.points)], self.lp)
         return values
 
+    def _candidates(self, clip: Clip) -> dict[str, NDArray[Any]]:
+        """The fields of `lpcore.Candidates`."""
+        spans = np.rint(clip.spans * clip.rate).astype(np.int64).clip(0, len(clip.signal))
+        fields = lpcore.formant_candidates(clip.signal, clip.rate, spans, points=self.shares)._asdict()
+        fields["frame_status"] = fields.pop("status")
+        return fields
+
     def _formants(self, clip: Clip, times: Floats) -> dict[str, Floats]:
         """Frequencies and bandwidths, each (tokens, shares, FORMANTS)."""
         found = lpcore.formants(clip.signal, clip.rate, times=times.ravel(), ceiling=self.ceiling)
-        both = np.full((2, times.size, FORMANTS), np.nan)  # a low rate leaves room for fewer
-        slots = min(FORMANTS, found.frequencies.shape[1])
-        both[0, :, :slots], both[1, :, :slots] = found.frequencies[:, :slots], found.bandwidths[:, :slots]
-        frequencies, bandwidths = both.reshape(2, *times.shape, FORMANTS)
-        return {"frequencies": frequencies, "bandwidths": bandwidths}
+        shape = *times.shape, FORMANTS
+        return {
+            "frequencies": found.frequencies[:, :FORMANTS].reshape(shape),
+            "bandwidths": found.bandwidths[:, :FORMANTS].reshape(shape),
+        }
 
     def _lp_features(self, clip: Clip, times: Floats, kind: str) -> Floats:
         """(tokens, points, order), from 25 ms around each time."""
