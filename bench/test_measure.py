@@ -1,6 +1,7 @@
 """From files to a formant table on disk, beside a parselmouth script that makes the same table."""
 
 import csv
+import os
 import re
 import subprocess
 import sys
@@ -10,7 +11,7 @@ import pandas as pd
 import pytest
 
 import vowels
-from tests.vowels.corpora import long_recording, timit_tree
+from tests.vowels.corpora import long_recording, recording, timit_tree
 from vowels.corpus import MONOPHTHONGS
 from vowels.output import write_table
 
@@ -58,21 +59,40 @@ def goal(ceiling, target):
     return (2, 2) if ceiling == "auto" else (target, 0.4 * target)
 
 
-def peak_megabytes(source, output, ceiling):
-    """The most memory that the whole command holds, in a process of its own."""
+def command(source, output, ceiling, cores=1):
+    """Run `vowels measure` in a process of its own, and return the most megabytes that it held."""
     if sys.platform != "linux":
         pytest.skip("reads peak memory from /proc")
     script = "from vowels.cli import main\ntry: main()\nfinally: print(open('/proc/self/status').read())"
-    command = [sys.executable, "-c", script, "measure", source, "-o", output, "--ceiling", str(ceiling)]
-    status = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    line = [sys.executable, "-c", script, "measure", source, "-o", output, "--ceiling", str(ceiling)]
+    settings = os.environ | {"LPCORE_NUM_THREADS": str(cores)}
+    status = subprocess.run(line, check=True, capture_output=True, text=True, env=settings).stdout
     return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1000
 
 
-@CEILINGS
-def test_timit_size(race, figure, benchmark, data, tmp_path, ceiling):
-    speakers, share = (630, 8) if benchmark.enabled else (2, 2)
-    tree = timit_tree(data / "timit_sample", tmp_path / "TIMIT", speakers)
-    labelled = sorted(tree.rglob("*.PHN"))[: 10 * share]
+@pytest.fixture
+def timed_command(clock, figure, tmp_path):
+    def run(what, source, ceiling, cores=1):
+        vowels.measure(recording(tmp_path / "warm.wav"), ceiling=ceiling)
+        work = f"`vowels measure --ceiling {ceiling}`, {what}, with start-up"
+        peak = clock(work, lambda: command(source, tmp_path / "table.csv", ceiling, cores))
+        if cores == 1:
+            figure(f"{work}: peak memory", f"{peak:.0f} MB (target: under {MEGABYTES})")
+            assert peak < MEGABYTES
+        assert set(pd.read_csv(tmp_path / "table.csv")["status"]) == {"ok"}
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def tree(request, data, tmp_path_factory):
+    speakers = 2 if request.config.getoption("benchmark_disable") else 630
+    return timit_tree(data / "timit_sample", tmp_path_factory.mktemp("timit"), speakers)
+
+
+def test_timit_size(race, tree, tmp_path):
+    every = sorted(tree.rglob("*.PHN"))
+    labelled = every[:80]
 
     def script():
         for path in labelled:
@@ -84,17 +104,21 @@ def test_timit_size(race, figure, benchmark, data, tmp_path, ceiling):
 
     # Praat's time follows the length of the audio, so its part is scaled by that.
     size = sum(path.stat().st_size for path in tree.rglob("*.WAV"))
-    work = f"`measure --ceiling {ceiling}`, {10 * speakers:,} TIMIT sentences, from files to CSV"
     race(
-        work,
-        lambda: our_table(tree, tmp_path / "ours.csv", ceiling),
-        {"parselmouth script": (lambda: praat_table(script(), tmp_path / "praat.csv"), *goal(ceiling, 20))},
+        f"`measure --ceiling 5500`, {len(every):,} TIMIT sentences, from files to CSV",
+        lambda: our_table(tree, tmp_path / "ours.csv", 5500),
+        {"parselmouth script": (lambda: praat_table(script(), tmp_path / "praat.csv"), *goal(5500, 20))},
         agree=same_values,
         scale=size / sum(path.with_suffix(".WAV").stat().st_size for path in labelled),
     )
-    peak = peak_megabytes(tree, tmp_path / "command.csv", ceiling)
-    figure(f"{work}: peak memory", f"{peak:.0f} MB (target: under {MEGABYTES})")
-    assert peak < MEGABYTES
+
+
+@pytest.mark.parametrize("cores", [1, 2])
+def test_the_default_command_at_timit_size(timed_command, tree, cores):
+    what = (
+        f"{len(list(tree.rglob('*.PHN'))):,} TIMIT sentences on {'one core' if cores == 1 else 'two cores'}"
+    )
+    timed_command(what, tree, "auto", cores)
 
 
 @CEILINGS
@@ -123,15 +147,15 @@ def interview(request, tmp_path_factory):
     path.unlink()
 
 
-@pytest.mark.parametrize(("ceiling", "every"), [(5500, 1), (5500, 10), ("auto", 1)])
-def test_two_hours(clock, figure, interview, tmp_path, ceiling, every):
+@CEILINGS
+def test_two_hours(timed_command, interview, ceiling):
     path, count = interview
-    tokens = vowels.read_source(path).tokens[::every].assign(file=str(path))
-    vowels.measure(tokens[:1], ceiling=ceiling)
-    work = f"`measure --ceiling {ceiling}`, {count // every:,} vowels of a two-hour recording at 48 kHz"
-    table = clock(work, lambda: vowels.measure(tokens, ceiling=ceiling))
-    assert table["status"].tolist() == ["ok"] * (count // every)
-    if every == 1:
-        peak = peak_megabytes(path.parent, tmp_path / "command.csv", ceiling)
-        figure(f"{work}: peak memory", f"{peak:.0f} MB (target: under {MEGABYTES})")
-        assert peak < MEGABYTES
+    timed_command(f"{count:,} vowels of a two-hour recording at 48 kHz", path.parent, ceiling)
+
+
+def test_time_follows_the_tokens(clock, interview):
+    path, _ = interview
+    tokens = vowels.read_source(path).tokens[::10].assign(file=str(path))
+    vowels.measure(tokens[:1], ceiling=5500)
+    work = f"`measure --ceiling 5500`, {len(tokens):,} vowels of a two-hour recording at 48 kHz"
+    assert set(clock(work, lambda: vowels.measure(tokens, ceiling=5500))["status"]) == {"ok"}

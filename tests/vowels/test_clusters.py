@@ -2,15 +2,19 @@
 
 import os
 import signal
+import sys
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
 
+import numpy as np
 import pytest
 
 import lpcore
 from tests.vowels.corpora import corpus, long_recording
 from vowels import measure
 from vowels.cli import run
+from vowels.corpus import read_source, walk
+from vowels.forking import allow_forks
 from vowels.output import write_table
 
 OPTIONS = {"f0": True, "dct": 2, "lp": "cepstrum"}
@@ -57,6 +61,26 @@ def cluster(expected):
 def test_threads_and_batch_sizes(folder, expected, threads, batch_size):
     with lpcore.threads(threads):
         assert table_bytes(folder, batch_size=batch_size) == expected
+
+
+def where(clip):
+    return {"process": np.full(len(clip.rows), os.getpid())}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forks on Linux only")
+def test_forks_when_allowed(folder, expected, monkeypatch):
+    monkeypatch.setattr("vowels.forking._SECONDS_PER_WORKER", 1e-9)
+
+    def processes():
+        return set(walk(read_source(folder), where, batch_size=8).values["process"]) - {0, os.getpid()}
+
+    with lpcore.threads(2):
+        assert not processes()
+        with allow_forks():
+            assert processes()
+            assert table_bytes(folder, batch_size=8) == expected
+            with lpcore.threads(1):
+                assert not processes()
 
 
 def test_a_fixed_ceiling_in_other_batches(folder):

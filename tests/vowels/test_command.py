@@ -142,7 +142,7 @@ for output in outputs:
     assert len(list(tmp_path.iterdir())) == 5
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_ctrl_c_stops_a_long_run(tmp_path, number):
     recording(tmp_path / "x.wav", "aiu" * 52)
     (tmp_path / "t.csv").write_text("file,start,end\n" + "x.wav,1,20\nx.wav,1,2\nx.wav,2,3\n" * 30_000)
@@ -156,13 +156,14 @@ main()"""
         script, "measure", tmp_path / "t.csv", "-o", tmp_path / "out.csv", tmp_path / "x.wav"
     ) as process:
         assert process.stderr.readline().startswith("Found 90,000 tokens")
-        time.sleep(0.5)
+        time.sleep(1)
         process.send_signal(number)
         try:
-            assert process.wait(20) == 128 + number  # the whole run takes minutes
+            assert process.wait(20) in (128 + number, -signal.SIGKILL)  # the whole run takes minutes
         finally:
             process.kill()
-        assert "Traceback" not in process.stderr.read()
+        # The pipe closes only when the forked workers are gone too.
+        assert "Traceback" not in process.communicate(timeout=20)[1]
     assert len(list(tmp_path.iterdir())) == 3
 
 

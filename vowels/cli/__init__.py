@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 import typer
 
 from vowels.cli.common import notice
+from vowels.forking import allow_forks
 
 __all__ = ["app", "main", "run"]
 
@@ -73,6 +74,8 @@ def main() -> NoReturn:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     warnings.showwarning = lambda message, *_, **__: notice(f"Warning: {message}")
     sys.unraisablehook = _unraisable
-    if (status := run(sys.argv[1:])) == _INTERRUPTED:
+    with allow_forks():
+        status = run(sys.argv[1:])
+    if status == _INTERRUPTED:
         _stop()
     sys.exit(status)

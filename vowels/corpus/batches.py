@@ -1,10 +1,11 @@
-"""The one way to work through the audio of a source's tokens: in batches, on threads or on an executor."""
+"""The one way to work through the audio of a source's tokens: in batches, here or on an executor."""
 
 import math
 import os
-import threading
-from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import Executor, as_completed
+import time
+from collections.abc import Callable, Generator, Iterator, Mapping
+from concurrent.futures import Executor, Future, as_completed
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -15,9 +16,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from lpcore import checks
-from lpcore.parallel import run_blocks, threads
+from lpcore.parallel import thread_count, threads
 from vowels.corpus.audio import check_channel, open_audio, read_samples
 from vowels.corpus.source import Source
+from vowels.forking import forked_workers
 
 Array = NDArray[Any]
 
@@ -28,7 +30,6 @@ LONGEST_TOKEN_SECONDS = 60.0
 _OVERSHOOT_SECONDS = 0.00501
 # A file's tokens are cut into pieces at fixed places, so that no result can depend on the batch size.
 _PIECE_TOKENS = 256
-_BATCH_NS = 30e6
 
 
 class Clip(NamedTuple):
@@ -195,6 +196,30 @@ def _plan(source: Source, spans: Array, status: Array, batch_size: int) -> list[
     return batches
 
 
+def _outcomes(
+    run: Callable[[list[_Piece]], _Outcome], batches: list[list[_Piece]], executor: Executor | None
+) -> Generator[_Outcome, None, None]:
+    """The outcome of each batch, in any order."""
+    with ExitStack() as stack:
+        if executor is None:
+            # The first batch loads the kernels, which forks then share. The second shows the pace.
+            yield from map(run, batches[:1])
+            began = time.thread_time()
+            yield from map(run, batches[1:2])
+            batches = batches[2:]
+            seconds = (time.thread_time() - began) * len(batches)
+            executor = stack.enter_context(forked_workers(seconds, min(thread_count(), len(batches))))
+        if executor is None:
+            yield from map(run, batches)
+            return
+        futures: set[Future[_Outcome]] = set()
+        stack.callback(lambda: [future.cancel() for future in futures])
+        futures.update(executor.submit(run, batch) for batch in batches)
+        for future in as_completed(futures):
+            futures.remove(future)
+            yield future.result()
+
+
 def walk(
     source: Source,
     work: Work,
@@ -208,12 +233,13 @@ def walk(
     """Call work(clip) on the audio of every token, and gather its arrays in the order of `source.tokens`.
 
     work returns named arrays with a row for each of the clip's tokens. One named "status" may give reasons
-        for single tokens; a ValueError costs the clip's tokens only. It must pickle if there is an executor.
+        for single tokens; a ValueError costs the clip's tokens only. It must pickle to go to other processes.
     channel: which one to read, from 1; None averages them.
     raw: hand 16-bit audio over as int16, which is quicker for work that does not depend on the level.
-    executor: any `concurrent.futures.Executor`, which is sent paths and spans; None uses `lpcore.threads`.
+    executor: any `concurrent.futures.Executor`, which is sent paths and spans. None works in this thread, or
+        in forks of this process inside `vowels.forking.allow_forks`.
     batch_size: about how many tokens go into a task. No result depends on it.
-    progress: called with (tokens done, tokens in all), from any thread but one call at a time.
+    progress: called with (tokens done, tokens in all).
     """
     if "file" not in source.tokens:
         raise ValueError("this table has no `file` column, so there is no audio to work on")
@@ -227,11 +253,8 @@ def walk(
     )
     batches = _plan(source, result.spans, result.status, batch_size)
     done = total - int(result.ok.sum())
-    lock = threading.Lock()
-
-    def gather(outcome: _Outcome) -> None:
-        nonlocal done
-        with lock:
+    with closing(_outcomes(partial(_run_batch, work, channel, raw), batches, executor)) as outcomes:
+        for outcome in outcomes:
             for name, values in outcome.values.items():
                 if name != "status" and name not in result.values:
                     result.values[name] = np.empty((total, *values.shape[1:]), values.dtype)
@@ -243,22 +266,6 @@ def walk(
             done += len(outcome.rows) + len(outcome.failures)
             if progress:
                 progress(done, total)
-
-    run = partial(_run_batch, work, channel, raw)
-    if executor is None:
-        run_blocks(
-            lambda first, last: [gather(run(batch)) for batch in batches[first:last]], len(batches), _BATCH_NS
-        )
-    else:
-        futures = set()
-        try:
-            futures.update(executor.submit(run, batch) for batch in batches)
-            for future in as_completed(futures):
-                futures.remove(future)
-                gather(future.result())
-        finally:
-            for future in futures:
-                future.cancel()
     failed = ~result.ok
     for values in result.values.values():
         values[failed] = np.nan if values.dtype.kind == "f" else 0
