@@ -16,7 +16,7 @@ from lpcore.kernels.rivals import SCORES, find_rivals
 from lpcore.kernels.vector import LANES, aligned, padded
 
 MAX_SAMPLES = 2**31 - 1
-MAX_CLASSES = 8000
+MAX_CLASSES = 8000  # so that the smallest piece has no more duels than the grid kernel takes
 MAX_CONDITIONS = 10_000
 
 
@@ -133,7 +133,7 @@ class Samples:
         """The units that `linear` gets right in each condition."""
         right = linear(self.scores, weights) == self.y
         if self.units is None:
-            return [sum(np.count_nonzero(right[p]) for p in each.pieces) for each in self.conditions]
+            return [sum(int(np.count_nonzero(right[p])) for p in each.pieces) for each in self.conditions]
         return [sum(int(self.units[p] @ right[p]) for p in each.pieces) for each in self.conditions]
 
     def merit(self, correct: Iterable[Any]) -> tuple[Any, Any]:

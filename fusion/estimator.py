@@ -52,13 +52,13 @@ class Fusion(Classifier, kind="fusion.Fusion"):
     weights: for the linear rule, "search" (most often right), "likelihood" (least log loss), "equal" or an
         array (members,). An array also weights the plain vote.
     steps: the grid of `search_weights`; None is the exact optimum.
-    cv: a number of folds, a splitter, a list of splits, or "prefit": the members are fitted already, and `fit`
-        is given held-out data.
+    cv: a number of folds, a splitter, a list of splits, or "prefit": the members are fitted already, and
+        `fit` is given held-out data.
     calibrate: sharpen or flatten the fused probabilities by a temperature fitted to the held-out scores.
         No decision changes.
 
-    A member that does not accept NaN sees only the rows that are complete in its columns. Other rows are decided
-    by the members that can take them, even by those without weight.
+    A member that does not accept NaN sees only the rows that are complete in its columns. Other rows are
+    decided by the members that can take them, even by those without weight.
 
     Fitted: `classes_`, `estimators_`, `named_estimators_`, `weights_` (members,), `temperature_`, `errors_`
     (each member's held-out error, or None if nothing was held out) and `validation_` (what was, in words).
@@ -112,7 +112,7 @@ class Fusion(Classifier, kind="fusion.Fusion"):
         return super().set_params(**params)
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Fit to X (rows, features) and labels y (rows,). Folds hold out whole groups (rows,): speakers, say."""
+        """Fit to X (rows, features) and labels y (rows,). Folds hold out whole groups (rows,)."""
         members = parse_members(self.estimators, reserved=self.get_params(deep=False))
         voting = choice(self.rule, "rule", _VOTES)
         array, classes, indices = self._examples(X, y)
@@ -179,7 +179,7 @@ class Fusion(Classifier, kind="fusion.Fusion"):
         return scores
 
     def member_scores(self, X: ArrayLike) -> Floats:
-        """Each member's probabilities (members, rows, classes), in `classes_` order; NaN where it cannot say."""
+        """Each member's probabilities (members, rows, classes), by `classes_`; NaN where it has none."""
         return self._scores(X, everyone=True)
 
     def combine(self, scores: ArrayLike) -> Floats:

@@ -48,7 +48,7 @@ def check_steps(steps: int | None, members: int, samples: int) -> None:
 
 
 class Grid:
-    """All ways to share `steps` among the members. A row holds the points that differ in the last two only."""
+    """All ways to share `steps` among the members. A row's points differ in the last two only."""
 
     def __init__(self, steps: int, members: int, samples: int) -> None:
         self.steps, self.members = steps, members
@@ -121,10 +121,10 @@ class Slab:
             marks, always = by_thread[threading.get_ident()], 0
             for piece in condition.pieces[start:stop]:
                 edges, duels, units, certain = samples.contests(piece)
-                scratch = new_scratch(edges, samples.members)
-                mark_intervals(
-                    edges, duels, units, units.copy(), self.steps, self.rows, self.begins, marks, *scratch
-                )
+                scratch, gains, done = new_scratch(edges, samples.members), units.copy(), 0
+                while done < len(self.rows):
+                    rest = self.rows[done:], self.begins[done:]
+                    done += mark_intervals(edges, duels, units, gains, self.steps, *rest, marks, *scratch)
                 always += certain
             return always
 

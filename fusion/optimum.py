@@ -1,8 +1,8 @@
 """The exact optimum for two or three members.
 
 Where two classes tie on a line, `linear` widens it to a band. Normally the bands are taken as the lines that
-they stand for. But saturated probabilities put lines less than a band apart, and then the bands' own edges are
-the boundaries.
+they stand for. But saturated probabilities put lines less than a band apart, and then the bands' own edges
+are the boundaries.
 """
 
 import numpy as np
@@ -20,7 +20,7 @@ _LINES_PER_CALL = 1_000_000
 _FIRST_STACK = 128
 
 
-def _lines(samples: Samples, band_edges: bool) -> tuple[Floats, Floats]:
+def _lines(samples: Samples, band_edges: bool) -> tuple[Floats, Array]:
     """All samples' lines, and the share of each condition that is always right. A mean is one condition."""
     pieces = [(k, each.total, piece) for k, each in enumerate(samples.conditions) for piece in each.pieces]
     merged = 1 if samples.worst else len(samples.conditions)
@@ -51,8 +51,12 @@ def _lines(samples: Samples, band_edges: bool) -> tuple[Floats, Floats]:
     return np.concatenate(lines), np.bincount(conditions, shares)
 
 
+def _doubled(array: Array) -> Array:
+    return np.concatenate([array, array])
+
+
 def _best_cell(lines: Floats, certain: Floats, members: int, blur: bool) -> tuple[Floats, int, float] | None:
-    """The corners (3, corners), dimensions and share of the best cell; None at a blurred tie, unless `blur`."""
+    """The best cell's corners (3, corners), dimensions and share; None at a blurred tie, unless `blur`."""
     lists = np.empty(9 * len(lines) + 1, np.uint32)
     lists[: len(lines)] = np.arange(len(lines))
     cells, corners = (
@@ -70,9 +74,9 @@ def _best_cell(lines: Floats, certain: Floats, members: int, blur: bool) -> tupl
         if state[cell.BLURRED] and not blur:
             return None
         if state[cell.NEEDS] == cell.LISTS:
-            lists = np.tile(lists, 2)
+            lists = _doubled(lists)
         elif state[cell.NEEDS] == cell.STACK:
-            cells, corners, tallies = (np.concatenate([each, each]) for each in (cells, corners, tallies))
+            cells, corners, tallies = map(_doubled, (cells, corners, tallies))
             order = np.concatenate([order, np.arange(len(order), len(cells) - 1)])
         state[cell.NEEDS] = 0
     return corners[-1, :, : state[cell.BEST_CORNERS]], state[cell.BEST_DIMENSIONS], best[0]

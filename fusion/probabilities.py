@@ -16,10 +16,10 @@ _MOST_ROWS = 20_000
 
 
 def probabilities(scores: Floats, weights: Floats, voting: bool, temperature: float = 1.0) -> Floats:
-    """The weighted mean of the scores, or the shares of the votes, (rows, classes). The decision is highest."""
+    """The scores' weighted mean, or the shares of the votes, (rows, classes). The decision is highest."""
     decisions = (vote if voting else linear)(scores, weights)
     if voting:
-        fused = np.zeros(scores.shape[1:])
+        fused = np.zeros_like(scores[0])
         for weight, member in zip(weights, scores, strict=True):
             fused[np.arange(len(fused)), linear(member[None])] += weight
     else:

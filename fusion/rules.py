@@ -1,20 +1,23 @@
 """The three combination rules of Byorick, Ramachandran and Polikar."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fusion.scores import Array, check_amounts, check_scores, check_weights, not_finite, piece_size, readable
 from lpcore.checks import Floats, frozen, number
-from lpcore.kernels.combine import linear_decisions, new_tile, vote_decisions
+from lpcore.kernels.combine import linear_decisions, new_batch, new_tile, vote_decisions
 from lpcore.kernels.compile import Kernel
 from lpcore.parallel import run_blocks
 
 Indices = NDArray[np.intp]
 
 
-def _decide(rule: Kernel, scores: Array, weights: Floats) -> Indices:
+def _decide(
+    rule: Kernel, new_scratch: Callable[[int, int], tuple[Array, ...]], scores: Array, weights: Floats
+) -> Indices:
     members, samples, classes = scores.shape
     # Scaling by a power of two changes no rounding, and keeps extreme weights from overflowing.
     exponent = math.frexp(weights.max())[1]
@@ -23,7 +26,7 @@ def _decide(rule: Kernel, scores: Array, weights: Floats) -> Indices:
     size = piece_size(scores)
 
     def work(start: int, stop: int) -> None:
-        scratch = new_tile(members, classes)
+        scratch = new_scratch(members, classes)
         for first in range(start, stop, size):
             piece = slice(first, min(first + size, stop))
             if not rule(*readable(scores, piece), weights, *scratch, out[piece]):
@@ -42,12 +45,12 @@ def linear(scores: ArrayLike, weights: ArrayLike | None = None) -> Indices:
     array = check_scores(scores)
     members = len(array)
     checked = np.full(members, 1 / members) if weights is None else check_weights(weights, "weights", members)
-    return _decide(linear_decisions, array, checked)
+    return _decide(linear_decisions, new_batch, array, checked)
 
 
 def vote(scores: ArrayLike, weights: Floats) -> Indices:
     """The class with the greatest weight of votes, for weights (members,) that are already checked."""
-    return _decide(vote_decisions, check_scores(scores), weights)
+    return _decide(vote_decisions, new_tile, check_scores(scores), weights)
 
 
 def majority_vote(scores: ArrayLike) -> Indices:

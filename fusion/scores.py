@@ -52,10 +52,10 @@ def piece_size(scores: Array) -> int:
     return int(np.clip(_PIECE // (scores.shape[0] * scores.shape[2]), 16, _MOST_SAMPLES_IN_PIECE)) // 8 * 8
 
 
-def readable(scores: Array, samples: slice | Array) -> tuple[Floats, int, int]:
+def readable(scores: Array, samples: slice | Array) -> tuple[Array, int, int]:
     """An array that kernels can read, and where the samples start and stop in it. Copies only if it must."""
-    in_place = scores.dtype == np.float64 and scores.flags.c_contiguous and scores.flags.aligned
+    in_place = scores.dtype in (np.float64, np.float32) and scores.flags.c_contiguous and scores.flags.aligned
     if in_place and isinstance(samples, slice):
-        return frozen(scores), samples.start, samples.stop
+        return frozen(scores, scores.dtype), samples.start, samples.stop
     piece = frozen(scores[:, samples])
     return piece, 0, piece.shape[1]

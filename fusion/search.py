@@ -62,7 +62,7 @@ class WeightSearch:
         return out
 
     def best(self, k: int) -> tuple[Floats, Floats]:
-        """Up to k weight vectors (k, members) and their objectives (k,), best first, starting at `weights`."""
+        """Up to k weight vectors (k, members) and their objectives (k,), from `weights` downwards."""
         k = min(integer(k, "k"), len(self.objective))
         rows = np.flatnonzero(self.objective >= np.partition(self.objective, -k)[-k] * _SAME)
         weights, objective = self._weights_at(rows), self.objective[rows]
@@ -109,7 +109,7 @@ class _GridSearch:
         correct, merit = self.samples.merit(
             slab.count(self.samples, each) for each in self.samples.conditions
         )
-        if self.grid.size <= MAX_STORED:
+        if self.grid.size * max(1, self.grid.members / 10) <= MAX_STORED:
             self.stored[number] = slab.first_index, correct, merit
         return slab.first_index, correct, merit
 
@@ -129,7 +129,7 @@ class _GridSearch:
             yield some, self.grid.points(some)
 
     def survey(self, slab: int, keep: int) -> tuple[float, int, Array, _Points | None]:
-        """A slab's peak, the number and summed steps of the points on it, and its best if it is not stored."""
+        """A slab's peak, the number and summed steps of the points on it, and its best if not stored."""
         first, correct, merit = self.count(slab)
         peak, size, total = merit.max(), 0, np.zeros(self.grid.members, np.int64)
         for indices, points in self.reaching(first, merit, peak):

@@ -79,7 +79,7 @@ def train(
     for member, rows in zip(members, usable, strict=True):
         if not rows.any():
             raise ValueError(f"every row of X has NaN in the columns of member {member.name!r}")
-    complete = usable.all(axis=0)
+    complete = np.logical_and.reduce(usable)
     # A fold says nothing about the members if one of them would learn from a single class.
     telling = [
         (fit, test[complete[test]])

@@ -117,14 +117,14 @@ def track_formants(
     candidate_cost: ArrayLike | None = None,
     lengths: ArrayLike | None = None,
 ) -> Tracks:
-    """Choose one candidate per track and frame so that the whole path costs least, as Praat's `Formant: Track`.
+    """The cheapest path that gives each track one candidate per frame, as Praat's `Formant: Track`.
 
-    frequencies, bandwidths: (..., frames, candidates) in Hz, in any order, NaN where absent. Each leading index
-        is a stretch with a path of its own.
+    frequencies, bandwidths: (..., frames, candidates) in Hz, in any order, NaN where absent. Each leading
+        index is a stretch with a path of its own.
     references: (tracks,) in Hz, rising; their number is the number of tracks.
     frequency_cost, bandwidth_cost, transition_cost: a track pays the first per kHz from its reference, the
-        second times bandwidth / frequency, and the third per octave that it moves between frames. They and the
-        references broadcast to (..., tracks), so each track and each stretch may have its own.
+        second times bandwidth / frequency, and the third per octave that it moves between frames. They and
+        the references broadcast to (..., tracks), so each track and each stretch may have its own.
     candidate_cost: shaped like frequencies; an extra cost of choosing each candidate.
     lengths: (stretches,) frame counts that cut (frames, candidates) into stretches of unequal length.
 
@@ -154,9 +154,8 @@ def track_formants(
         raise ValueError(
             f"a stretch of {longest:,} frames with {states:,} states is too long: cut it with lengths"
         )
-    result = Tracks(
-        *np.empty((2, len(hertz), tracks)), np.empty((len(hertz), tracks), np.intp), np.zeros(len(edges) - 1)
-    )
+    values = np.empty((2, len(hertz), tracks))
+    choices, cost = np.empty((len(hertz), tracks), np.intp), np.zeros(len(edges) - 1)
 
     def work(start: int, stop: int) -> None:
         rows = slice(edges[start], edges[stop])
@@ -171,13 +170,16 @@ def track_formants(
         with np.errstate(all="ignore"):
             np.log2(candidates[0], out=candidates[1])
             candidates[2] /= candidates[0]
-        chosen = result.slots[rows]
+        chosen = choices[rows]
         own = settings[start:stop] if len(settings) > 1 else settings
-        _best_slots(candidates, edges[start : stop + 1] - rows.start, own, chosen, result.cost[start:stop])
+        _best_slots(candidates, edges[start : stop + 1] - rows.start, own, chosen, cost[start:stop])
         flat = chosen + np.arange(0, len(chosen) * slots, slots)[:, None]
-        for out, values in (result.frequencies, hertz), (result.bandwidths, widths):
-            out[rows] = values[rows].take(flat)
+        for out, source in zip(values, (hertz, widths), strict=True):
+            out[rows] = source[rows].take(flat)
             out[rows][chosen < 0] = np.nan
 
     run_blocks(work, len(edges) - 1, len(hertz) / max(len(edges) - 1, 1) * (60 + 8 * states))
-    return Tracks(*(part.reshape(*shape[:-1], tracks) for part in result[:3]), result.cost.reshape(stretches))
+    shape = (*shape[:-1], tracks)
+    return Tracks(
+        values[0].reshape(shape), values[1].reshape(shape), choices.reshape(shape), cost.reshape(stretches)
+    )

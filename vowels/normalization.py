@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from lpcore.checks import Floats, choice, integer, real_array
-from lpcore.kernels.group_moments import group_sums, shift_and_scale
+from lpcore.checks import Floats, choice, frozen, integer, real_array
+from lpcore.kernels.group_moments import group_sums, read_positive, shift_and_scale
+from lpcore.kernels.vector import LANES
 
 __all__ = ["METHODS", "needs_labels", "normalize", "normalize_table"]
 
@@ -101,7 +102,7 @@ def needs_labels(method: str, average: str = "tokens") -> bool:
 
 
 def _codes(values: Any, name: str, tokens: int) -> tuple[Array, list[Any]]:
-    """A number for each token's value, and the values. Missing and empty ones share the number after the last."""
+    """Each token's value as a number, and the values. Missing and empty ones come after the last."""
     if np.shape(values) != (tokens,):
         raise ValueError(f"{name} must have shape ({tokens},), one for each token, not {np.shape(values)}")
     codes, names = pd.factorize(values if hasattr(values, "dtype") else np.array(values, object))
@@ -135,7 +136,7 @@ def _describe(
     corners: Any,
 ) -> _Speakers:
     tokens, mean, deviation = np.stack([_moments(columns, who, count) for columns in by_formant], axis=1)
-    vowels = np.empty(0)
+    vowels: Floats = np.empty(0)
     if labels is not None:
         codes, names = _codes(labels, "labels", len(who))
         width = len(names) + 1
@@ -156,20 +157,20 @@ def _describe(
     return _Speakers(mean, deviation, vowels, corners)
 
 
-def _hertz(values: Any, name: str) -> Floats:
-    """A float64 copy in which 0 is missing."""
-    column = np.array(values, np.float64)
-    lowest, highest = np.fmin.reduce(column, initial=np.inf), np.fmax.reduce(column, initial=0)
-    if lowest < 0 or highest == np.inf:
-        raise ValueError(f"{name} must be in hertz, but has the value {lowest if lowest < 0 else highest:g}")
-    if lowest == 0:
-        column[column == 0] = np.nan
-    return column
+def _read(columns: dict[tuple[int, Any], Array], logarithm: bool) -> dict[tuple[int, Any], Floats]:
+    """Float64 copies of columns in hertz, or their logarithms, with 0 as missing."""
+    copies = {}
+    for key, hertz in columns.items():
+        values = frozen(hertz if len(hertz) >= LANES else np.pad(hertz, (0, LANES)))
+        if not read_positive(values, logarithm, out := np.empty(len(values))):
+            raise ValueError(
+                f"F{key[0]} must be in hertz, but is {hertz[(hertz < 0) | np.isinf(hertz)][0]:g}"
+            )
+        copies[key] = out[: len(hertz)]
+    return copies
 
 
 def _reason(name: str, lacking: Array, speakers: _Speakers, speaker: int) -> str:
-    if not lacking.any():
-        return "ok"
     formants = ", ".join(f"F{k + 1}" for k in np.flatnonzero(lacking))
     if np.isnan(speakers.mean[: len(lacking), speaker][lacking]).any():
         return f"speaker has too few tokens with {formants}"
@@ -184,8 +185,8 @@ def _normalize(
     average: str,
     min_tokens: int,
     corners: Any,
-) -> tuple[dict[tuple[Any, Any], Floats], Callable[[], pd.Categorical]]:
-    """Normalise columns keyed by (formant number, point) in place. Also returns what makes the statuses."""
+) -> tuple[dict[tuple[Any, Any], Floats], Callable[[], Any]]:
+    """Normalise columns keyed by (formant number, point). Also returns what makes the statuses."""
     method, labelled = _METHODS[name], needs_labels(name, average)
     fewest = integer(min_tokens, "min_tokens")
     if labelled and labels is None:
@@ -197,23 +198,22 @@ def _normalize(
         raise ValueError(f"{name} needs F1 to F{method.formants}, but there is only F{sorted(numbers)}")
     tokens = len(next(iter(columns.values())))
     if method.centre_and_scale is None:
-        bark = {key: 26.81 * hertz / (1960 + hertz) for key, hertz in columns.items()}
+        bark = {key: 26.81 * hertz / (1960 + hertz) for key, hertz in _read(columns, False).items()}
         differences = {
             (f"Z{high}_Z{low}", point): bark[high, point] - bark[low, point]
             for point in dict.fromkeys(point for _, point in columns)
             for high, low in _BARK_PAIRS
             if (high, point) in bark and (low, point) in bark
         }
-        return differences, lambda: pd.Categorical.from_codes(np.zeros(tokens, np.int8), ["ok"])
+        return differences, lambda: pd.Categorical.from_codes(np.zeros(tokens, np.int8), pd.Index(["ok"]))
 
     who, names = (
         (np.zeros(tokens, np.uintp), [0]) if speakers is None else _codes(speakers, "speakers", tokens)
     )
     count, highest = len(names) + 1, 2 if method.labels else max(numbers)
     columns = {key: hertz for key, hertz in columns.items() if key[0] <= highest}
-    values = columns
-    if method.logarithm_in:
-        values = {key: np.log(v, out=v if method.logarithm_out else None) for key, v in columns.items()}
+    values = _read(columns, method.logarithm_in)
+    columns = values if method.logarithm_in == method.logarithm_out else _read(columns, False)
     # Whole tracks are normalised like the measurement points, and do not move them.
     values = {key: v for key, v in values.items() if not str(key[1]).lower().startswith("_t")} or values
     by_formant = [[v for (number, _), v in values.items() if number == k + 1] for k in range(highest)]
@@ -226,13 +226,17 @@ def _normalize(
     for (number, _), column in columns.items():
         shift_and_scale(column, who, centres[number - 1], scales[number - 1])
 
-    def statuses() -> pd.Categorical:
+    def statuses() -> Any:
         lacking = np.isnan(centres + scales) & np.array([bool(each) for each in by_formant])[:, None]
-        reasons = np.full(count, "ok", object)
-        for speaker in np.flatnonzero(lacking.any(axis=0)):
-            reasons[speaker] = _reason(name, lacking[:, speaker], described, speaker)
-        reasons[-1] = "speaker is unknown"
-        return pd.Categorical(reasons).take(who.view(np.intp))
+        reasons, codes = {"ok": 0, "speaker is unknown": 1}, np.zeros(count, np.int16)
+        for speaker in np.flatnonzero(lacking[:, :-1].any(axis=0)).tolist():
+            codes[speaker] = reasons.setdefault(
+                _reason(name, lacking[:, speaker], described, speaker), len(reasons)
+            )
+        codes[-1] = 1
+        return pd.Categorical.from_codes(
+            codes.take(who.view(np.intp)), pd.Index(list(reasons)), validate=False
+        )
 
     return columns, statuses
 
@@ -259,8 +263,8 @@ def normalize(
     corners: for "watt-fabricius", the labels of [i] and [a]; None takes each speaker's extreme vowel means.
 
     Returns an array of the same shape, except that the last axis is F1, F2 for "watt-fabricius" and
-    Z3 - Z1, Z3 - Z2, Z2 - Z1 for "bark-difference". With return_status, also (tokens,) texts: "ok", or why the
-    token's speaker could not be normalised.
+    Z3 - Z1, Z3 - Z2, Z2 - Z1 for "bark-difference". With return_status, also (tokens,) texts: "ok", or why
+    the token's speaker could not be normalised.
     """
     name, array = _method_name(method), real_array(formants, "formants")
     if array.ndim not in (2, 3) or 0 in array.shape[1:]:
@@ -268,7 +272,7 @@ def normalize(
             f"formants must have shape (tokens, formants) or (tokens, points, formants), not {array.shape}"
         )
     cube = array[:, None] if array.ndim == 2 else array
-    columns = {(k + 1, p): _hertz(cube[:, p, k], f"F{k + 1}") for p, k in np.ndindex(cube.shape[1:])}
+    columns = {(k + 1, p): cube[:, p, k] for p, k in np.ndindex(cube.shape[1:])}
     results, statuses = _normalize(columns, name, speakers, labels, average, min_tokens, corners)
     out = np.stack(list(results.values()), axis=1)
     out = out.reshape(*array.shape[:-1], len(results) // cube.shape[1])
@@ -317,10 +321,9 @@ def normalize_table(
     for key, title in titles.items():
         series = column(title)
         try:
-            numbers = series.to_numpy(np.float64, na_value=np.nan)
+            hertz[key] = series.to_numpy(float, na_value=np.nan)
         except (TypeError, ValueError) as error:
             raise ValueError(f"column {title!r} must hold numbers: {error}") from None
-        hertz[key] = _hertz(numbers, f"column {title!r}")
     speakers = None if speaker is None or name == "bark-difference" else column(speaker)
     labels = column(label) if needs_labels(name, average) else None
     results, statuses = _normalize(hertz, name, speakers, labels, average, min_tokens, corners)
@@ -330,4 +333,5 @@ def normalize_table(
     }
     added["normalization_status"] = statuses()
     new = pd.DataFrame(added, index=table.index, copy=False)
-    return pd.concat([table.drop(columns=new.columns, errors="ignore"), new], axis=1)
+    again = [title for title in added if title in table]
+    return pd.concat([table.drop(columns=again) if again else table, new], axis=1)

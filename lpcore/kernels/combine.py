@@ -8,22 +8,32 @@ from lpcore.kernels.vector import (
     Vec,
     aligned,
     any_lane,
+    fma,
+    get,
     lane,
     load,
     load_transposed,
     maximum,
     padded,
+    prefetch,
+    put,
     select,
     splat,
     store,
 )
 
 TIE = 1e-12
+_BATCH = 32
 
 
 def new_tile(members: int, classes: int) -> tuple[Array, Array]:
     """Scratch for `gather`, with room for two more members."""
     return aligned(members + 2, padded(classes), LANES), np.empty(LANES, np.intp)
+
+
+def new_batch(members: int, classes: int) -> tuple[Array]:
+    """Scratch for `linear_decisions`."""
+    return (aligned((classes + LANES) * (LANES + _BATCH)),)
 
 
 @kernel(inner=True)
@@ -62,26 +72,35 @@ def _first_reaching(tile: Array, start: int, classes: int, threshold: Vec) -> Ve
 
 @kernel
 def linear_decisions(
-    scores: Array, start: int, stop: int, weights: Array, tile: Array, starts: Array, out: Array
+    scores: Array, start: int, stop: int, weights: Array, scratch: Array, out: Array
 ) -> bool:
     """Write the class with the best weighted sum for samples start to stop. False if a sum is not finite."""
-    members, _, classes = scores.shape
-    stride = tile.shape[1] * LANES
+    members, samples, classes = scores.shape
+    fused = scratch[(classes + LANES) * LANES :]
     poison = splat(0.0)
-    for first in range(start, stop, LANES):
-        gather(scores, first, stop, tile, starts)
-        best = splat(-np.inf)
-        for c in range(classes):
-            # The weight search repeats this sum term by term, so that both round alike.
-            fused = splat(0.0)
-            for m in range(members):
-                fused += weights[m] * load(tile, m * stride + c * LANES)
-            store(tile, c * LANES, fused)
-            best = maximum(best, fused)
-            poison += fused * 0.0
-        winner = _first_reaching(tile, 0, classes, lowest_tie(best))
-        for i in range(min(LANES, stop - first)):
-            out[first - start + i] = lane(winner, i)
+    for first in range(start, stop, _BATCH):
+        count = min(_BATCH, stop - first)
+        whole = count * classes // LANES * LANES
+        # The weight search repeats this sum term by term, so that both round alike.
+        for m in range(members):
+            base, weight = (m * samples + first) * classes, weights[m]
+            for at in range(0, whole, LANES):
+                prefetch(scores, base + at + _BATCH * classes)
+                store(fused, at, (load(fused, at) if m else splat(0.0)) + weight * load(scores, base + at))
+            for at in range(whole, count * classes):
+                fused[at] = (fused[at] if m else 0.0) + weight * scores.flat[base + at]
+        for group in range(0, count, LANES):
+            for c in range(0, classes, LANES):
+                columns = load_transposed(fused, classes, group * classes + c)
+                for k in range(LANES):
+                    put(scratch, c + k, columns[k])
+            best, total = splat(-np.inf), splat(0.0)
+            for c in range(classes):
+                best, total = maximum(best, get(scratch, c)), fma(get(scratch, c), 0.0, total)
+            poison += total
+            winner = _first_reaching(scratch, 0, classes, lowest_tie(best))
+            for i in range(min(LANES, count - group)):
+                out[np.uintp(first - start + group + i)] = lane(winner, i)
     return not any_lane(poison != 0.0)
 
 

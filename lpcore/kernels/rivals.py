@@ -16,7 +16,7 @@ CLEAR = 4 * TIE
 TINY = 1e-280
 
 # A duel sets a sample against one rival. It is a column of `duels`: the sample's index, whether the rival has
-# a lower class index and so wins ties, then each member's score for the true class, and each one's for the rival.
+# a lower class index and so wins ties, then the members' scores for the true class, and those for the rival.
 SAMPLE, EARLIER, SCORES = range(3)
 
 
@@ -37,8 +37,8 @@ def find_rivals(
     """List the duels of samples start to stop, which y, units and the duels number from 0.
 
     A contest is the duels of one sample, from one of the edges to the next. y is padded to whole vectors;
-    sums (2 * members, LANES) and picks (LANES * classes + 1,) are scratch. Returns the number of contests (-1 if
-    a score is not finite), the number of duels, and the summed units of the samples that are always right.
+    sums (2 * members, LANES) and picks (LANES * classes + 1,) are scratch. Returns the number of contests
+    (-1 if a score is not finite), the number of duels, and the summed units of samples that are always right.
     """
     members, _, classes = scores.shape
     stride = tile.shape[1] * LANES

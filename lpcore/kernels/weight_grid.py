@@ -32,18 +32,19 @@ from lpcore.kernels.vector import (
 
 TILE = 4 * LANES
 # Lines are sifted once for this many rows: most pass by a block without crossing it.
-BLOCK = 64
+_BLOCK = 64
+_MOST_WORK = 10**8
 # Adding this rounds to an integer, which then stands in the low bits. "Slots" below are stored that way.
 _ROUNDER = 2.0**52
 
 # A tile holds, for each of its rows: the slots of j = 0 and j = n + 1; the slots where a sample is surely
 # right from and to, and possibly so; n + 1; then the fixed steps, and after them the same as weights.
 _BEGIN, _END, _FROM, _TO, _MAYBE, _NEXT, _SIZE, _FIXED = range(0, 8 * TILE, TILE)
-# A duel's line: j + 1/2 where all fixed steps are 0; the band's half width (negative at an upper end); its slopes.
+# A duel's line: j + 1/2 at fixed steps of 0, the band's half width (negative at an upper end), slopes.
 _LEVEL, _BAND, _SLOPES = range(3)
 # What a line does to a block, in a form that can be summed: bound it from below or above, or shut it out.
-_BITS = 17
-MOST_DUELS = 2**_BITS - 1
+_BITS = 17  # a call takes fewer than 2**17 duels
+_COUNT = 2**_BITS - 1
 _BELOW, _ABOVE, _SHUT = 1, 2**_BITS, 2 ** (2 * _BITS)
 # A contest that crosses a block: its sample, and its ranges in the lists of lower and upper ends.
 _CONTEST, _SAMPLE, _LOWER, _LOWER_STOP, _UPPER, _UPPER_STOP, _KEY, _ENTRY = range(8)
@@ -80,7 +81,8 @@ def _draw_lines(duels: Array, count: int, steps: int, columns: Array, lines: Arr
             mine, other = load(duels, own + at), load(duels, rival + at)
             lowest, highest, size = minimum(lowest, mine), maximum(highest, mine), maximum(size, abs(other))
             apart |= select(earlier, mine - other, other - mine) > TIE / 10 * maximum(abs(mine) - TINY, 0.0)
-        # A shadow ties wherever it does not get what its index gives it anyway. It would be in doubt throughout.
+        # A shadow is a rival that, at all weights, either ties or does what its index does in a tie. It needs
+        # no line, whose band could cover the grid.
         shadow = ~apart & ((lowest == 0.0) | (highest == 0.0))
         scale = 1.0 / (maximum(size, maximum(highest, -lowest)) + TINY)
         at = (members - 1) * stride
@@ -126,7 +128,7 @@ def _sift(columns: Array, count: int, steps: int, box: Array, running: Array, pi
         )
     total = running[0] = 0
     for line in range(count):
-        picks[0, np.uintp(total & MOST_DUELS)] = picks[1, np.uintp(total >> _BITS & MOST_DUELS)] = line
+        picks[0, np.uintp(total & _COUNT)] = picks[1, np.uintp(total >> _BITS & _COUNT)] = line
         total += int(columns[members, line])
         running[line + 1] = total
 
@@ -144,14 +146,14 @@ def _enter(
         heads[key] = 0
     for k in range(len(edges) - 1):
         first, last = running[np.uintp(edges[k])], running[np.uintp(edges[k + 1])]
-        key = min((last - first) & MOST_DUELS, _SORTED - 1) * _SORTED
-        key += min((last - first) >> _BITS & MOST_DUELS, _SORTED - 1)
+        key = min((last - first) & _COUNT, _SORTED - 1) * _SORTED
+        key += min((last - first) >> _BITS & _COUNT, _SORTED - 1)
         at, sample = np.uintp(count), np.uintp(np.intp(duels[SAMPLE, np.uintp(edges[k])]))
         live[0, at, _CONTEST], live[0, at, _SAMPLE], live[0, at, _KEY] = k, sample, key
-        live[0, at, _LOWER], live[0, at, _LOWER_STOP] = first & MOST_DUELS, last & MOST_DUELS
+        live[0, at, _LOWER], live[0, at, _LOWER_STOP] = first & _COUNT, last & _COUNT
         live[0, at, _UPPER], live[0, at, _UPPER_STOP] = (
-            first >> _BITS & MOST_DUELS,
-            last >> _BITS & MOST_DUELS,
+            first >> _BITS & _COUNT,
+            last >> _BITS & _COUNT,
         )
         count += (key > 0) & (last - first < _SHUT)
         certain += gains[sample] * (last == first)
@@ -232,8 +234,9 @@ def _fuse(duels: Array, first: int, tile: Array, at: int) -> Vec:
 @kernel(inner=True)
 def _settle(
     duels: Array, contest: Array, unit: int, steps: int, tile: Array, slots: Array, upper: bool, marks: Array
-) -> None:
-    """Decide the points in doubt at one end of the intervals, one by one."""
+) -> int:
+    """Decide the points in doubt at one end of the intervals, one by one. Returns how much work that was."""
+    work = 0
     members, stride = (len(duels) - SCORES) // 2, duels.shape[1]
     last_weight = _FIXED + (2 * members - 1) * TILE
     for at in range(0, TILE, LANES):
@@ -258,6 +261,8 @@ def _settle(
             _add(marks, slots, _NEXT, LANES, unit)
             _add(marks, slots, _NEXT + LANES, LANES, -unit)
             slot = minimum(slot + 1.0, stop)
+            work += members * (2 + contest[1] - contest[0])
+    return work
 
 
 @kernel
@@ -278,17 +283,17 @@ def mark_intervals(
     heads: Array,
     tile: Array,
     slots: Array,
-) -> None:
+) -> int:
     """Add each contest's intervals to the difference array `marks`. gains is a copy of the samples' units.
 
     rows is (rows, members - 1), padded to whole tiles: the fixed steps, then n. Row r owns n + 2 marks from
-    begins[r].
+    begins[r]. Returns how many rows are done: all, unless very many points were in doubt.
     """
     members = lines.shape[1]
-    fixed = members - 2
+    fixed, work = members - 2, 0
     _draw_lines(duels, edges[len(edges) - 1], steps, columns, lines, gains)
-    for block in range(0, len(rows), BLOCK):
-        stop = min(block + BLOCK, len(rows))
+    for block in range(0, len(rows), _BLOCK):
+        stop = min(block + _BLOCK, len(rows))
         for m in range(fixed):
             least, most = steps, 0
             for r in range(block, stop):
@@ -314,31 +319,18 @@ def mark_intervals(
                 else:
                     limit = _FROM
                     if _find_ends(lines, picks, entry[_LOWER], entry[_LOWER_STOP], tile, _END, False):
-                        _settle(
-                            duels,
-                            edges[entry[_CONTEST] :],
-                            units[entry[_SAMPLE]],
-                            steps,
-                            tile,
-                            slots,
-                            False,
-                            marks,
-                        )
+                        contest, unit = edges[entry[_CONTEST] :], units[entry[_SAMPLE]]
+                        work += _settle(duels, contest, unit, steps, tile, slots, False, marks)
                     _add(marks, slots, _FROM, TILE, gain)
                 if entry[_UPPER] != entry[_UPPER_STOP]:
                     if _find_ends(lines, picks, entry[_UPPER], entry[_UPPER_STOP], tile, limit, True):
-                        _settle(
-                            duels,
-                            edges[entry[_CONTEST] :],
-                            units[entry[_SAMPLE]],
-                            steps,
-                            tile,
-                            slots,
-                            True,
-                            marks,
-                        )
+                        contest, unit = edges[entry[_CONTEST] :], units[entry[_SAMPLE]]
+                        work += _settle(duels, contest, unit, steps, tile, slots, True, marks)
                     _add(marks, slots, _TO, TILE, -gain)
             _add(marks, slots, _BEGIN, TILE, from_start)
+            if work > _MOST_WORK:
+                return first + TILE
+    return len(rows)
 
 
 @kernel

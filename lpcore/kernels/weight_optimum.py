@@ -12,7 +12,7 @@ from lpcore.kernels.compile import Array, kernel
 from lpcore.kernels.vector import LANES, broadcast, fma, load, mask_bits
 
 # A line: the sample's lead over a rival for each member; the width of a tie for each; then, read as integers
-# from `tags`, the sample's share of its condition and TAG: the condition, the sample, and a bit if ties are lost.
+# from `tags`, the sample's share of its condition and TAG: the condition, the sample, and 1 if ties lose.
 LEAD, WIDTH, SHARE, TAG = 0, 3, 6, 7
 LINE = 8
 FULL_SHARE = 2.0**61
@@ -36,7 +36,7 @@ _NEARLY_HALF = 0.5 - np.pi / 400  # no line of real scores lies on such a cut
 
 @kernel(inline=True)
 def _heights(lines: Array, line: int, corners: Array, count: int, heights: Array) -> None:
-    """A function at the corners whose zero is the cut: the line's lead, or without one (-1) a way to halve."""
+    """Values at the corners whose zero is the cut: the line's lead, or without one (-1) a way to halve."""
     if count > MOST_CORNERS // 2:
         for v in range(count):
             heights[v] = _NEARLY_HALF - (v < count // 2)
@@ -61,7 +61,7 @@ def _heights(lines: Array, line: int, corners: Array, count: int, heights: Array
 
 @kernel(inline=True)
 def _cut(corners: Array, count: int, heights: Array, ring: Array) -> tuple[int, int, int]:
-    """The corners in order with the cut's ends among them: their number, and bits for those above and below."""
+    """Ring the corners and the cut's ends. Returns their number, and bits for those above and below."""
     size = above = below = 0
     for v in range(count):
         w = (v + 1) % count
@@ -163,9 +163,9 @@ def branch_and_bound(
 ) -> None:
     """Work off the stack for about `budget` lines, or until state[NEEDS] asks for room.
 
-    The stack is order[:state[WAITING]], of rows in cells, corners (cells, 3, MOST_CORNERS) and tallies (cells,
-    2, conditions); the rest of `order` is the free rows. The share to maximise is the lowest of the conditions'.
-    best[0] is the best share so far and corners[-1], which is not in `order`, holds its cell.
+    The stack is order[:state[WAITING]], of rows in cells, corners (cells, 3, MOST_CORNERS) and tallies
+    (cells, 2, conditions); the rest of `order` is the free rows. The share to maximise is the lowest of the
+    conditions'. best[0] is the best share so far and corners[-1], which is not in `order`, holds its cell.
     """
     while state[WAITING] and budget > 0:
         top = state[WAITING] - 1

@@ -32,7 +32,7 @@ def members():
 
 
 class Spy(ClassifierMixin, BaseEstimator):
-    """Insists that the groups it is given are the rows' own (column 0), and that it never scores one of them."""
+    """Insists that its groups are the rows' own (column 0), and that it never scores one of them."""
 
     def fit(self, X, y, groups=None):
         assert_array_equal(groups, X[:, 0])

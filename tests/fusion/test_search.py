@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from fusion import linear, search_weights
 from lpcore import threads
+from lpcore.kernels.weight_grid import mark_intervals
 from tests.twins import fusion as twin
 
 
@@ -36,6 +37,15 @@ def test_large_grids_at_random_points(kind, members, steps):
     result = search_weights(scores, y, steps=steps)
     rows = np.random.default_rng(0).integers(len(result.correct), size=1000)
     assert_array_equal(result.correct[rows], twin.right(scores, y, result.grid[rows]).sum(axis=1))
+
+
+def test_a_search_with_every_point_in_doubt_returns_to_python_now_and_then(monkeypatch):
+    calls = []
+    monkeypatch.setattr("fusion.grid.mark_intervals", lambda *a: calls.append(a) or mark_intervals(*a))
+    scores, y = twin.awkward_scores("subnormal", 3, 400, 8, seed=0)
+    result = search_weights(scores * 1e25, y, steps=600)
+    assert len(calls) > 1
+    assert_array_equal(result.correct[::397], twin.right(scores * 1e25, y, result.grid[::397]).sum(axis=1))
 
 
 def test_the_best_point_nearest_the_centroid_is_returned():

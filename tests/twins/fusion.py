@@ -46,8 +46,7 @@ def soft_scores(members, samples, classes, seed=0, skill=2.0, shared=0.7):
     return scores, y
 
 
-def awkward_scores(kind, members, samples, classes, seed):
-    """Scores that tie often, or nearly, or that are of an unusual size."""
+def _awkward(members, samples, classes, seed):
     rng = np.random.default_rng(seed)
     soft, y = soft_scores(members, samples, classes, seed, skill=1.0)
     one_hot = np.eye(classes)[soft.argmax(axis=2)]
@@ -73,13 +72,16 @@ def awkward_scores(kind, members, samples, classes, seed):
         "unequal scales": fifths * np.logspace(-9, 9, members)[:, None, None],
         "huge": fifths * 1e300,
         "subnormal": fifths * 1e-320,
-    }[kind], y
+    }, y
 
 
-AWKWARD = (
-    "soft,fifths,thirds,fifths and thirds,one-hot,one one-hot,zeros,a zero member,identical,negative,both signs,"
-    "logarithms,saturated,rounded apart,at the tolerance,float32,unequal scales,huge,subnormal"
-).split(",")
+def awkward_scores(kind, members, samples, classes, seed):
+    """Scores that tie often, or nearly, or that are of an unusual size, and the true classes."""
+    kinds, y = _awkward(members, samples, classes, seed)
+    return kinds[kind], y
+
+
+AWKWARD = list(_awkward(2, 1, 2, 0)[0])
 
 
 def arrangement_points(scores, y):

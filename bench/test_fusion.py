@@ -1,0 +1,183 @@
+"""The fusion rules and the weight searches. These rows need only the package."""
+
+import numba
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.ensemble import VotingClassifier
+from sklearn.model_selection import GroupKFold, cross_val_predict
+
+import fusion
+import lpcore
+from bench.test_classifiers_core import peak_megabytes
+from classifiers import PNN, Gaussian
+from lpcore.kernels.vector import LANES, aligned, fma, lane_sum, load, minimum, select, splat
+from tests.twins import fusion as twin
+
+SAMPLES, CLASSES = 50_000, 13
+GROUP = 4 * LANES
+
+
+def leads_of(scores, y):
+    """(members, other classes, samples): how far the true class is ahead."""
+    others = (y + np.arange(1, scores.shape[2])[:, None]) % scores.shape[2]
+    return scores[:, np.arange(len(y)), y][:, None] - scores[:, np.arange(len(y)), others]
+
+
+def brute_force(scores, y):
+    """What tries given weights on every sample: vectorised, unrolled, and blocked for the L1 cache."""
+    members, rivals, samples = (leads := leads_of(scores, y)).shape
+    leads = np.pad(leads, ((0, 0), (0, 0), (0, -samples % GROUP)))
+    blocks = aligned(leads.shape[2] // GROUP, rivals, members, GROUP)
+    blocks[:] = leads.reshape(members, rivals, -1, GROUP).transpose(2, 1, 0, 3)
+
+    @numba.njit(nogil=True)
+    def count(blocks, grid):
+        correct = np.zeros(len(grid), np.int64)
+        for block in blocks:
+            for point in range(len(grid)):
+                a = b = c = d = splat(np.inf)
+                for at in range(0, rivals * members * GROUP, members * GROUP):
+                    p = q = r = s = splat(0.0)
+                    for m in range(members):
+                        w, i = grid[point, m], at + m * GROUP
+                        p, q = fma(w, load(block, i), p), fma(w, load(block, i + LANES), q)
+                        r, s = fma(w, load(block, i + 2 * LANES), r), fma(w, load(block, i + 3 * LANES), s)
+                    a, b, c, d = minimum(a, p), minimum(b, q), minimum(c, r), minimum(d, s)
+                right = select(a > 0.0, 1.0, 0.0) + select(b > 0.0, 1.0, 0.0)
+                correct[point] += lane_sum(right + select(c > 0.0, 1.0, 0.0) + select(d > 0.0, 1.0, 0.0))
+        return correct
+
+    count(blocks, np.empty((0, members)))
+    return lambda grid: count(blocks, np.ascontiguousarray(grid))
+
+
+def numpy_counts(leads, grid):
+    correct = np.zeros(len(grid), np.int64)
+    for first in range(0, leads.shape[2], 256):
+        block = np.ascontiguousarray(leads[:, :, first : first + 256])
+        for start in range(0, len(grid), 16):
+            margins = np.tensordot(grid[start : start + 16], block, 1).min(axis=1)
+            correct[start : start + 16] += np.count_nonzero(margins > 0, axis=1)
+    return correct
+
+
+@pytest.mark.parametrize(
+    ("members", "steps", "samples", "classes", "target", "floor"),
+    [
+        (3, 1000, SAMPLES, CLASSES, 500, 300),
+        (3, 100, 500_000, CLASSES, 2, 10),
+        (3, 1000, 2000, 50, 2, 200),
+        (3, 1000, 20_000, 2, 2, 50),
+        (4, 50, SAMPLES, CLASSES, 20, 12),
+        (5, 50, 20_000, CLASSES, 20, 12),
+        (6, 50, 4000, CLASSES, 20, 12),
+    ],
+)
+def test_grid(race, benchmark, members, steps, samples, classes, target, floor):
+    samples = samples if benchmark.enabled else 300
+    scores, y = twin.soft_scores(members, samples, classes)
+    size = len(grid := fusion.search_weights(scores[:, :1], y[:1], steps=steps).grid)
+    part = np.linspace(0, size - 1, 2 * 10**7 // max(samples, 20_000), dtype=int)
+    points, compiled, leads = grid[part], brute_force(scores, y), leads_of(scores, y)
+    rivals = {"compiled, vectorised brute force": (lambda: compiled(points), target, floor)}
+    if target == 500:
+        rivals["cache-blocked NumPy"] = (lambda: numpy_counts(leads, points), 500, 300)
+    race(
+        f"Weight search, {members} members, {size:,} points, {samples:,} samples, {classes} classes",
+        lambda: fusion.search_weights(scores, y, steps=steps),
+        rivals,
+        agree=lambda ours, theirs: assert_array_equal(ours.correct[part], theirs),
+        scale=size / len(part),
+    )
+
+
+@pytest.mark.parametrize(("members", "skill"), [(3, 2), (3, 0), (2, 2)])
+def test_exact_optimum(race, members, skill):
+    scores, y = twin.soft_scores(members, SAMPLES, CLASSES, skill=skill)
+
+    def no_worse(ours, theirs):
+        assert ours.accuracy >= theirs.accuracy
+
+    race(
+        f"Exact best weights, {members} members{'' if skill else ' that guess'}, {SAMPLES:,} samples",
+        lambda: fusion.search_weights(scores, y, steps=None),
+        {"our grid at steps=2000": (lambda: fusion.search_weights(scores, y, steps=2000), 0.2, 0.12)},
+        agree=no_worse,
+    )
+
+
+def test_two_threads(race, benchmark):
+    scores, y = twin.soft_scores(3, 200_000 if benchmark.enabled else 5000, CLASSES)
+
+    def on_one_thread():
+        with lpcore.threads(1):
+            return fusion.search_weights(scores, y, steps=1000)
+
+    race(
+        f"Weight search, 501,501 points, {len(y):,} samples, two threads",
+        lambda: fusion.search_weights(scores, y, steps=1000),
+        {"one thread": (on_one_thread, 1.7, 1.1)},
+        agree=lambda ours, theirs: assert_array_equal(ours.correct, theirs.correct),
+        threads=2,
+    )
+
+
+def test_a_million_mapped_samples(clock, figure, benchmark, tmp_path):
+    scores, y = twin.soft_scores(3, SAMPLES, CLASSES)
+    copies = 20 if benchmark.enabled else 1
+    np.save(tmp_path / "scores.npy", np.tile(scores.astype(np.float32), (1, copies, 1)))
+    mapped, labels = np.load(tmp_path / "scores.npy", mmap_mode="r"), np.tile(y, copies)
+    peak = peak_megabytes(lambda: fusion.search_weights(mapped, labels, steps=1000))
+    work = f"Weight search, 501,501 points, {len(labels):,} memory-mapped float32 samples"
+    result = clock(work, lambda: fusion.search_weights(mapped, labels, steps=1000))
+    part = fusion.search_weights(mapped[:, :SAMPLES], y, steps=1000)
+    assert_array_equal(result.correct, copies * part.correct)
+    figure(f"{work}: memory beyond the input (limit 200 MB)", f"{peak:.0f} MB")
+    assert peak < 200
+
+
+@pytest.mark.parametrize(
+    ("members", "samples", "classes", "dtype"), [(3, SAMPLES, CLASSES, "float64"), (6, 100_000, 4, "float32")]
+)
+@pytest.mark.parametrize("rule", ["linear", "majority_vote"])
+def test_rules(race, rule, members, samples, classes, dtype):
+    scores = twin.soft_scores(members, samples, classes)[0].astype(dtype)
+    weights = np.full(members, 1 / members)
+
+    def numpy_vote():
+        cells = scores.argmax(axis=2) + np.arange(samples) * classes
+        votes = np.bincount(cells.ravel(), minlength=samples * classes).reshape(samples, classes)
+        return (votes + scores.sum(axis=0, dtype=float) / (members + 1)).argmax(axis=1)
+
+    rival = numpy_vote if rule == "majority_vote" else lambda: np.tensordot(weights, scores, 1).argmax(axis=1)
+    race(
+        f"{rule}, {members} members, {samples:,} samples, {classes} classes, {dtype}",
+        lambda: getattr(fusion, rule)(scores),
+        {"NumPy, without the tie rule": (rival, 2, 1)},
+        agree=assert_array_equal,
+    )
+
+
+def test_estimator(race):
+    rng = np.random.default_rng(0)
+    labels, groups = rng.integers(CLASSES, size=10_000), rng.integers(50, size=5000)
+    rows = rng.standard_normal((CLASSES, 12))[labels] + 1.5 * rng.standard_normal((10_000, 12))
+    (X, new), (y, truth) = np.split(rows, 2), np.split(labels, 2)
+    members = [("pooled", Gaussian()), ("class", Gaussian("class")), ("pnn", PNN(2.0))]
+    grid = twin.grid(3, 100)
+
+    def by_hand():
+        options = {"groups": groups, "cv": GroupKFold(5), "method": "predict_proba"}
+        scores = np.array([cross_val_predict(member, X, y, **options) for _, member in members])
+        correct = numpy_counts(leads_of(scores, y), grid)
+        return VotingClassifier(members, voting="soft", weights=grid[correct.argmax()]).fit(X, y).predict(new)
+
+    race(
+        "Fusion fit and predict, 5,000 rows, three members",
+        lambda: fusion.Fusion(members).fit(X, y, groups).predict(new),
+        {"scikit-learn VotingClassifier and a NumPy search": (by_hand, 2, 1.5)},
+        agree=lambda ours, theirs: assert_allclose(
+            np.mean(ours == truth), np.mean(theirs == truth), atol=0.01
+        ),
+    )
