@@ -15,6 +15,7 @@ from sklearn.svm import SVC
 
 from bench.test_classifiers_core import TEST, TRAIN, numpy_pnn, peak_megabytes, starts_alike, timit_sized
 from classifiers import MLP, PNN, RBF, CategoryART, Gaussian
+from tests.twins.classifiers import blobs
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -54,7 +55,7 @@ def clustered(train, test):
 
 @pytest.mark.parametrize("units", [30, 100])
 def test_mlp(race, size, no_worse, units):
-    # scikit-learn's default is 100 units; our 30 meet those on overlapping classes, and its 30 on curved ones.
+    # Our 30 units meet scikit-learn's default 100 on overlapping classes, and its 30 on curved ones.
     sets = clustered(size(TRAIN), TEST) if units == 30 else timit_sized(12, size(TRAIN))
     work = f"MLP fit and predict, 26,338 × 12, {'curved' if units == 30 else 'overlapping'} classes"
     rival = scoring(MLPClassifier((units,), random_state=0), *sets)
@@ -142,10 +143,11 @@ def test_pnn_on_onze(race, data, size):
 
 
 @pytest.mark.parametrize("stage", ["training", "prediction"])
-def test_art(race, size, stage):
+@pytest.mark.parametrize(("rows", "apart"), [(TRAIN, 8), (4000, 1.2)], ids=["distinct", "overlapping"])
+def test_art(race, size, stage, rows, apart):
     artlib = pytest.importorskip("artlib")
-    X, y, queries, _ = timit_sized(3, size(5000), 2000)
-    X, queries = (np.clip(part / 14 + 0.5, 0, 1) for part in (X, queries))
+    (X, y), (queries, _) = blobs(size(rows), 3, 13, 0, apart), blobs(size(rows) // 3, 3, 13, 1, apart)
+    X, queries = (np.clip((part - X.min()) / np.ptp(X), 0, 1) for part in (X, queries))
     coded, coded_queries = (np.hstack([part, 1 - part]) for part in (X, queries))
     model = CategoryART(on_mismatch="track", epochs=1, bounds=(0, 1), shuffle=False).fit(X, y)
 
@@ -157,7 +159,7 @@ def test_art(race, size, stage):
         assert_array_equal(ours.predict(queries), theirs.predict(coded_queries))
 
     work, name = (
-        f"CategoryART {stage} with match tracking, {model.n_nodes_[0]:,} nodes",
+        f"CategoryART {stage} with match tracking, {rows:,} × 3, {model.n_nodes_[0]:,} nodes",
         "artlib C++ FuzzyARTMAP",
     )
     if stage == "training":

@@ -11,12 +11,13 @@ from classifiers.inputs import generator
 from classifiers.storage import State
 from lpcore.checks import Floats, choice, integer, number
 from lpcore.kernels.compile import Array
-from lpcore.kernels.resonance import COUNT, RELABEL, SKIP, TRACK, complement_code, learn, winners
-from lpcore.kernels.tiles import TILE
-from lpcore.kernels.vector import LANES, aligned
+from lpcore.kernels.resonance import COUNT, RELABEL, SKIP, TRACK, complement_code, learn, set_nodes, winners
+from lpcore.kernels.vector import LANES, aligned, padded
+from lpcore.kernels.vigilance import GROUP
 from lpcore.parallel import run_blocks
 
 MAX_NETWORKS = 1000
+MAX_FEATURES = 2**13
 _RULES = {"count": COUNT, "skip": SKIP, "relabel": RELABEL, "track": TRACK}
 # Comparisons of a weight with an input in one turn of a network: a few hundredths of a second.
 _TURN = 2**29
@@ -54,31 +55,33 @@ class _Learner:
         self,
         nodes: Nodes,
         coded: Floats,
+        rough_rows: Array,
         labels: Array,
         rule: Rule,
         epochs: int,
         rng: np.random.Generator | None,
     ) -> None:
         self.coded, self.labels, self.rule, self.epochs, self.rng = coded, labels, rule, epochs, rng
+        self.rough_rows = rough_rows
         self.queue, self.count = labels[:0], len(nodes.weights)
         self.failed = np.zeros((len(coded), 0), np.int64)
         self._make_room(nodes)
 
     def _make_room(self, nodes: Nodes) -> None:
-        groups, size = max(2 * self.count, 256) // TILE + 1, self.coded.shape[1]
-        columns = np.full((groups * TILE, size + 1), -1.0)
-        columns[: self.count] = np.column_stack([nodes.weights, _norms(nodes.weights, self.rule.choice)])
-        self.tiles = aligned(groups, size + 1, TILE)
-        self.tiles[:] = columns.reshape(groups, TILE, -1).transpose(0, 2, 1)
-        self.votes = np.zeros((groups * TILE, nodes.votes.shape[1]), np.int64)
+        room, size = padded(max(2 * self.count, 256), GROUP), self.coded.shape[1]
+        self.vectors = aligned(room // LANES, size + 1, LANES)
+        self.vectors[:, :-1], self.vectors[:, -1] = 1, np.nan
+        self.rough = aligned(room // GROUP, size, GROUP // 4).view(np.uint16)
+        set_nodes(nodes.weights, self.rule.choice, self.vectors, self.rough)
+        self.votes = np.zeros((room, nodes.votes.shape[1]), np.int64)
         self.votes[: self.count] = nodes.votes
-        self.scratch = aligned(groups * TILE), np.empty(groups * TILE // LANES, np.int64)
-        if self.count * size > 2**12:  # below this, a sweep costs less than looking marks up
-            words = min(groups // 64 + 1, _MOST_MARK_BYTES // 8 // len(self.coded))
+        self.scratch = aligned(room), np.empty(room // LANES, np.int64)
+        if self.count * size > 2**13:  # below this, a sweep costs less than looking marks up
+            words = min(room // GROUP // 64 + 1, _MOST_MARK_BYTES // 8 // len(self.coded))
             self.failed = np.pad(self.failed, ((0, 0), (0, words - self.failed.shape[1])))
 
     def nodes(self) -> Nodes:
-        weights = self.tiles[:, :-1].transpose(0, 2, 1).reshape(len(self.votes), -1)
+        weights = self.vectors[:, :-1].transpose(0, 2, 1).reshape(len(self.votes), -1)
         return Nodes(weights[: self.count].copy(), self.votes[: self.count].copy())
 
     def busy(self) -> bool:
@@ -92,20 +95,22 @@ class _Learner:
                 self.queue = self.rng.permutation(len(self.coded)) if self.rng else np.arange(len(self.coded))
             if self.count == len(self.votes):
                 self._make_room(self.nodes())
-            picks = self.queue[: max(64, _TURN // self.tiles.size)]
+            picks = self.queue[: max(64, _TURN // self.vectors.size)]
             done, self.count = learn(
                 self.coded,
+                self.rough_rows,
                 self.labels,
                 picks,
                 *self.rule,
                 self.count,
-                self.tiles,
+                self.vectors,
+                self.rough,
                 self.votes,
                 self.failed,
                 *self.scratch,
             )
             self.queue = self.queue[done:]
-            work += (done + 64) * self.tiles.size
+            work += (done + 64) * self.vectors.size
 
 
 class CategoryART(Classifier, kind="classifiers.CategoryART"):
@@ -185,7 +190,7 @@ class CategoryART(Classifier, kind="classifiers.CategoryART"):
     def _learn(
         self, X: Floats, classes: Array, labels: Array, earlier: Array, epochs: int, shuffle: bool
     ) -> Self:
-        features = X.shape[1]
+        features = integer(X.shape[1], "the number of features", 1, MAX_FEATURES)
         rule = Rule(
             _least_overlap(number(self.vigilance, "vigilance", 0, 1), features),
             number(self.learning_rate, "learning_rate", 0, 1),
@@ -196,14 +201,15 @@ class CategoryART(Classifier, kind="classifiers.CategoryART"):
         bounds, passes = (self.bounds_, self._passes) if len(earlier) else (self._checked_bounds(X), epochs)
         empty = Nodes(np.empty((0, 2 * features)), np.empty((0, 0), np.int64))
         coded = np.empty((len(X), 2 * features))
-        complement_code(X, _unit_scaling(bounds), coded)
+        rough = np.empty(coded.shape, np.uint16)
+        complement_code(X, _unit_scaling(bounds), coded, rough)
         networks = self._networks if len(earlier) else [empty] * count
         rngs = generator(self.random_state).spawn(len(networks)) if shuffle else [None] * len(networks)
         learners = []
         for (weights, votes), rng in zip(networks, rngs, strict=True):
             widened = np.zeros((len(votes), len(classes)), np.int64)
             widened[:, earlier] = votes
-            learners.append(_Learner(Nodes(weights, widened), coded, labels, rule, epochs, rng))
+            learners.append(_Learner(Nodes(weights, widened), coded, rough, labels, rule, epochs, rng))
         turn_ns = min(50 * coded.size * epochs, 3e7)
         while busy := [learner for learner in learners if learner.busy()]:
             run_blocks(

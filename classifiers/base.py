@@ -123,14 +123,17 @@ class Classifier(Saveable, ClassifierMixin, BaseEstimator):
 
 
 def over_tiles(
-    work: Callable[[Array, Floats], Any], picks: Array, lines: int, operations: float
+    work: Callable[[Array, Floats], Any], picks: Array, lines: int, operations: float, together: int = 1
 ) -> list[Any]:
-    """Call work(some picks, a tile of so many lines) on threads. A row costs about so many operations."""
+    """Call work(some picks, scratch of so many lines) on threads, with whole groups of `together` tiles.
+
+    A row costs about so many vector operations.
+    """
     return run_blocks(
         lambda start, stop: work(picks[start:stop], aligned(lines * TILE)),
         len(picks),
         10 + operations / 12,
-        multiple=TILE,
+        multiple=together * TILE,
     )
 
 

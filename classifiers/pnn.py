@@ -14,7 +14,8 @@ from classifiers.storage import State
 from classifiers.units import given_spread, per_spread, scaled, typical_radius, unit_matrix
 from lpcore.checks import Floats, frozen, number
 from lpcore.kernels.compile import Array
-from lpcore.kernels.radial import BLOCK, class_sums, held_out_sums
+from lpcore.kernels.parzen import GROUP, class_sums, held_out_sums
+from lpcore.kernels.radial import BLOCK
 from lpcore.kernels.spatial import sort_into_leaves
 from lpcore.kernels.tiles import TILE
 from lpcore.parallel import run_blocks
@@ -55,13 +56,13 @@ def _ladder_losses(X: Floats, labels: Array, groups: Array, scaling: Floats) -> 
 
     def work(part: Array, tile: Floats) -> Floats:
         sums = np.empty((len(part), _RUNGS, classes))
-        held_out_sums(X, part, scaling, units, blocks, groups, tile, sums)
+        held_out_sums(X, part, scaling, units, blocks, groups, _RUNGS, tile, sums.reshape(len(part), -1))
         right = sums[np.arange(len(part)), :, labels[part]] / sums.sum(axis=2)
         return -np.log(right + 1e-3 / classes)  # the floor keeps a wrong label or two from setting the spread
 
     picks = sample(np.arange(len(X)), int(np.clip(4e7 / len(X), 1024, 4096)), np.random.default_rng(0))
-    lines = X.shape[1] + 2 + BLOCK + _RUNGS * classes
-    return np.vstack(over_tiles(work, picks, lines, len(X) * (2 * X.shape[1] + 60))).mean(axis=0)
+    lines = BLOCK + GROUP * (X.shape[1] + 2 + _RUNGS * classes)
+    return np.vstack(over_tiles(work, picks, lines, len(X) * (X.shape[1] + 60), GROUP)).mean(axis=0)
 
 
 def _choose_spread(X: Floats, labels: Array, groups: Array, scaling: Floats) -> float:
@@ -201,7 +202,8 @@ class PNN(Classifier, kind="classifiers.PNN"):
             if len(far := part[np.isnan(out[part, 0])]):
                 class_sums(X, far, scaling, units, blocks, boxes, floors, margin, True, tile, out)
 
-        over_tiles(work, picks, X.shape[1] + 2 + BLOCK + out.shape[1], len(units) * (X.shape[1] + 14) / 2)
+        lines = BLOCK + GROUP * (X.shape[1] + 2 + out.shape[1])
+        over_tiles(work, picks, lines, len(units) * (X.shape[1] + 14) / 2, GROUP)
         return out
 
     def _state(self) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from classifiers.trials import Setting, Trials
 from classifiers.units import given_spread, per_spread, typical_radius
 from lpcore.checks import Floats, choice, integer, number
 from lpcore.kernels.compile import Array
-from lpcore.kernels.radial import radial_outputs
+from lpcore.kernels.radial import BLOCK, radial_outputs
 
 MAX_UNITS = 2048
 # Without max_units: the most units, and the most for a set that fills the search.
@@ -131,15 +131,21 @@ class RBF(Classifier, kind="classifiers.RBF"):
     def _adopt(self, centers: Floats, weights: Floats) -> None:
         self.centers_, self.n_units_, self._weights = centers, len(centers), weights
         self._layer = Layer.on(centers, per_spread(self._scaling, self.spread_))
+        self._blocks = np.concatenate(
+            [
+                np.column_stack([self.coef_[:, first : first + BLOCK], self.intercept_ * (first == 0)])
+                for first in range(0, len(centers), BLOCK)
+            ],
+            axis=None,
+        )
 
     def _outputs(self, X: Floats, temperature: float) -> Floats:
-        layer, weights = self._layer, self._weights / (temperature or 1)
-        out = np.empty((len(X), len(weights)))
+        out = np.empty((len(X), len(self.classes_)))
         over_tiles(
-            lambda part, tile: radial_outputs(X, part, *layer, weights, temperature > 0, tile, out),
+            lambda part, tile: radial_outputs(X, part, *self._layer, self._blocks, temperature, tile, out),
             np.arange(len(X)),
-            X.shape[1] + sum(weights.shape),
-            weights.shape[1] * (X.shape[1] + 18 + len(weights)),
+            X.shape[1] + 1 + BLOCK + 2 * out.shape[1],
+            self.n_units_ * (X.shape[1] + 18 + out.shape[1]),
         )
         return out
 

@@ -11,7 +11,7 @@ from scipy.optimize import minimize
 from classifiers.units import scaled, unit_matrix
 from lpcore.checks import Floats, frozen
 from lpcore.kernels.compile import Array
-from lpcore.kernels.radial import NEAR, activations
+from lpcore.kernels.radial import BLOCK, NEAR, activations
 from lpcore.kernels.selection import add_units
 from lpcore.kernels.tiles import TILE
 from lpcore.kernels.vector import aligned, padded
@@ -43,7 +43,7 @@ class Layer(NamedTuple):
     def columns(self, X: Floats, picks: Array, extra: int = 0) -> Floats:
         """(units + 1 + extra, picks): the activations, a row of ones, and zeros."""
         out = np.empty((len(self.units) + 1 + extra, padded(len(picks), TILE)))
-        activations(X, picks, *self, aligned(sum(self.units.shape) * TILE), out)
+        activations(X, picks, *self, aligned((X.shape[1] + 1 + BLOCK) * TILE), out)
         out[len(self.units)], out[len(self.units) + 1 :] = 1, 0
         return out[:, : len(picks)]
 

@@ -24,7 +24,7 @@ def quadratic_probabilities(
         for c in range(classes):
             for top in range(0, features, BAND):
                 reach = min(top + BAND, features)
-                affine(bands, at, reach, reach - top, tile, 0, features + top)
+                affine(bands, at, reach, reach - top, tile, 0, tile, features + top)
                 at += (reach - top) * (reach + 1)
             for offset in range(0, TILE, LANES):
                 score = fma(squared_length(tile, features, features, offset), -0.5, constants[c])

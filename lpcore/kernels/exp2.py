@@ -25,19 +25,20 @@ _Q1, _Q2, _Q3, _Q4, _Q5, _Q6, _Q7 = _series(7)
 
 
 @kernel(inline=True)
-def exp2(x: Vec) -> Vec:
-    """2**x for x up to 1023, within 1e-14 relative. Anything below -1020, or NaN, counts as -1020."""
-    x = maximum(x, -1020.0)
+def exp2(x: Vec, lowest: float = -1020.0) -> Vec:
+    """2**x for x up to 1023, within 1e-14 relative. Anything below `lowest`, or NaN, counts as that."""
+    x = maximum(x, lowest)
     whole = x + _ROUNDER
     f = x - (whole - _ROUNDER)
-    p = fma(fma(fma(fma(fma(_C10, f, _C9), f, _C8), f, _C7), f, _C6), f, _C5)
-    p = fma(fma(fma(fma(fma(p, f, _C4), f, _C3), f, _C2), f, _C1), f, 1.0)
+    g = f * f  # two short chains, which the processor overlaps better than one long one
+    even = fma(fma(fma(fma(fma(_C10, g, _C8), g, _C6), g, _C4), g, _C2), g, 1.0)
+    p = fma(fma(fma(fma(fma(_C9, g, _C7), g, _C5), g, _C3), g, _C1), f, even)
     return add_to_exponent(p, whole)
 
 
 @kernel(inline=True)
 def add_exp2(total: Vec, x: Vec) -> Vec:
-    """total + 2**x, with the power within 1.2e-10 relative: 13 operations against exp2's 16 and a sum."""
+    """total + 2**x, with the power within 1.2e-10 relative: 13 operations against exp2's 17 and a sum."""
     x = maximum(x, -1020.0)
     whole = x + (_ROUNDER + 1023)
     f = x - (whole - (_ROUNDER + 1023))

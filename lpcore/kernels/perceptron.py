@@ -37,7 +37,7 @@ def _forward(
     at = 0
     for layer in range(1, len(sizes)):
         inputs, units = sizes[layer - 1], sizes[layer]
-        affine(weights, at, inputs, units, tile, line, line + inputs + 1)
+        affine(weights, at, inputs, units, tile, line, tile, line + inputs + 1)
         at += units * (inputs + 1)
         line += inputs + 1
         if soft and layer == len(sizes) - 1:
@@ -169,7 +169,9 @@ def add_gradient(
                         transposed[k * (units + 1) + j] = weights[at + j * (inputs + 1) + k]
                     transposed[k * (units + 1) + units] = 0.0
                 for base in range(0, span * (BATCH // TILE), span):
-                    affine(transposed, 0, units, inputs, tiles, base + half + line, base + half + below)
+                    affine(
+                        transposed, 0, units, inputs, tiles, base + half + line, tiles, base + half + below
+                    )
                     for i in range((base + below) * TILE, (base + below + inputs) * TILE, LANES):
                         output = load(tiles, i)
                         slope = select(output > 0, 1.0, 0.0) if relu else output * (1.0 - output)

@@ -5,11 +5,13 @@ not depend on the vector width. While learning, lanes are nodes; while predictin
 """
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from lpcore.kernels.compile import Array, kernel
 from lpcore.kernels.tiles import TILE, Quad, gather, load_line, store_line
 from lpcore.kernels.vector import (
     LANES,
+    Vec,
     any_lane,
     broadcast,
     iota,
@@ -24,6 +26,7 @@ from lpcore.kernels.vector import (
     splat,
     store,
 )
+from lpcore.kernels.vigilance import GROUP, coarse, coarse_scale, passing
 
 COUNT, SKIP, RELABEL, TRACK = range(4)
 # Match tracking raises the vigilance to this much above the match of the wrong winner.
@@ -33,62 +36,76 @@ _SCREENED = 64
 
 
 @kernel
-def complement_code(rows: Array, scaling: Array, out: Array) -> None:
-    """(a, 1 - a) for a = (rows - scaling[0]) * scaling[1], clipped to [0, 1]."""
-    features = rows.shape[1]
+def complement_code(rows: Array, scaling: Array, out: Array, rough: Array) -> None:
+    """(a, 1 - a) for a = (rows - scaling[0]) * scaling[1], clipped to [0, 1], and its coarse form."""
+    features, scale = rows.shape[1], coarse_scale(out.shape[1])
     for i in range(len(rows)):
         for k in range(features):
             value = (rows[i, k] - scaling[0, k]) * scaling[1, k]
             value = min(value, 1.0) if value > 0 else 0.0
             out[i, k], out[i, features + k] = value, 1.0 - value
+            rough[i, k], rough[i, features + k] = coarse(value, scale), coarse(1.0 - value, scale)
 
 
 @kernel(inline=True)
-def _overlaps(tiles: Array, line: int, other: Array, at: int, size: int) -> Quad:
-    """|a ∧ b| of each column a of a tile and the vector b at a flat index."""
-    a = b = c = d = splat(0.0)
+def _set_node(
+    weights: Array, row: int, rate: float, choice: float, node: int, nodes: Array, rough: Array
+) -> None:
+    """Move a node so far towards weights[row] ∧ itself. At the rate 1, an unused node takes the row."""
+    size, total = weights.shape[1], 0.0
+    vector, column, scale = node // LANES, node % LANES, coarse_scale(size)
     for k in range(size):
-        x, y = load_line(tiles, line + k), broadcast(other, at + k)
-        a, b, c, d = a + minimum(y, x[0]), b + minimum(y, x[1]), c + minimum(y, x[2]), d + minimum(y, x[3])
-    return a, b, c, d
+        old = nodes[vector, k, column]
+        new = rate * lane(minimum(broadcast(weights, row * size + k), old), 0) + (1.0 - rate) * old
+        nodes[vector, k, column], rough[node // GROUP, k, node % GROUP] = new, coarse(new, scale)
+        total += new
+    nodes[vector, size, column] = choice + total
+
+
+@kernel
+def set_nodes(weights: Array, choice: float, nodes: Array, rough: Array) -> None:
+    """Lay out (nodes, size) weights for `learn`."""
+    for node in range(len(weights)):
+        _set_node(weights, node, 1.0, choice, node, nodes, rough)
 
 
 @kernel(inline=True)
-def _any_match(x: Quad, needed: float) -> bool:
-    return any_lane(maximum(maximum(x[0], x[1]), maximum(x[2], x[3])) >= needed)
+def _keep(x: Vec, node: int, needed: float, overlaps: Array, starts: Array, found: int) -> int:
+    """Append a vector of nodes to the candidates if one of them matches, without a branch."""
+    store(overlaps, found * LANES, x)
+    starts[found] = node
+    return found + any_lane(x >= needed)
 
 
-@kernel(inner=True)
+@kernel(inline=True)
 def _winner(nodes: Array, overlaps: Array, starts: Array, found: int, needed: float) -> tuple[int, float]:
-    """Among the vectors found, the first node of the highest choice that matches (or -1), and its overlap."""
+    """Among the candidates, the first node of the highest choice that matches (or -1), and its overlap."""
     size = nodes.shape[1] - 1
     best, where, overlap = splat(-1.0), splat(-1.0), splat(0.0)
     for i in range(found):
         x, node = load(overlaps, i * LANES), starts[i]
-        choice = x / load(nodes, node + (node & -TILE) * size + size * TILE)
-        better = (x >= needed) & (choice > best)
-        best, where = select(better, choice, best), select(better, iota() + node, where)
+        choice = select(x >= needed, x / load(nodes, node * (size + 1) + size * LANES), -1.0)
+        better = choice > best
+        best, where = maximum(choice, best), select(better, iota() + node, where)
         overlap = select(better, x, overlap)
-    first = lane_min(select(best == lane_max(best), where, np.inf))
-    return int(first), lane(overlap, int(first) & (LANES - 1))
+    first = int(lane_min(select(best == lane_max(best), where, np.inf)))
+    return first, lane(overlap, first & (LANES - 1))
 
 
 @kernel(inner=True)
-def _screen(coded: Array, picks: Array, nodes: Array, groups: int, needed: float, failed: Array) -> None:
+def _screen(rough_rows: Array, picks: Array, rough: Array, groups: int, needed: int, failed: Array) -> None:
     """Mark the groups that fail each row, reading a group from memory once for all the rows."""
-    size = coded.shape[1]
     for group in range(groups):
         word, bit = group >> 6, 1 << (group & 63)
         for i in range(len(picks)):
-            row = picks[i]
-            if not failed[row, word] & bit:
-                matched = _any_match(_overlaps(nodes, group * (size + 1), coded, row * size, size), needed)
-                failed[row, word] |= 0 if matched else bit
+            if not failed[picks[i], word] & bit and not passing(rough, group, rough_rows, picks[i], needed):
+                failed[picks[i], word] |= bit
 
 
 @kernel
 def learn(
     coded: Array,
+    rough_rows: Array,
     labels: Array,
     picks: Array,
     needed: float,
@@ -97,6 +114,7 @@ def learn(
     rule: int,
     count: int,
     nodes: Array,
+    rough: Array,
     votes: Array,
     failed: Array,
     overlaps: Array,
@@ -105,39 +123,48 @@ def learn(
     """Present the picked rows until there is no room for a node. Returns the rows done and the node count.
 
     needed: the least overlap that passes vigilance.
-    nodes: (groups, size + 1, TILE), weights and then choice + |w|; unused nodes have weights of -1.
+    nodes: (vectors, size + 1, LANES), weights and then choice + |w|; for unused nodes ones and then NaN.
+    rough: (groups, size, GROUP), the coarse weights.
     votes: (nodes, classes), counts under COUNT and else one-hot.
     failed: (rows, words), a bit for each of the first groups that is known to fail vigilance for a row.
         Weights never grow, so it fails for good.
     overlaps, starts: scratch of a number for each node, and an index for each vector of nodes.
     """
     size = coded.shape[1]
+    rough_needed = int(needed * coarse_scale(size))
     for i in range(len(picks)):
         if count == len(votes):
             return i, count
-        marked = min(count // TILE, 64 * failed.shape[1])
-        if i % _SCREENED == 0 and marked * size * TILE > 2**15:
-            _screen(coded, picks[i : i + _SCREENED], nodes, marked, needed, failed)
+        marked = min(count // GROUP, 64 * failed.shape[1])
+        if i % _SCREENED == 0 and marked * size * GROUP > 2**17:
+            _screen(rough_rows, picks[i : i + _SCREENED], rough, marked, rough_needed, failed)
         ahead = picks[min(i + 8, len(picks) - 1)]
         prefetch(coded, ahead * size)
+        prefetch(rough_rows, ahead * size)
         prefetch(labels, ahead)
         prefetch(failed, ahead * failed.shape[1])
         row, found = picks[i], 0
         label = labels[row]
-        for group in range((count + TILE - 1) // TILE):
+        for group in range((count + GROUP - 1) // GROUP):
             if group < marked and failed[row, group >> 6] & (1 << (group & 63)):
                 continue
-            x, before = _overlaps(nodes, group * (size + 1), coded, row * size, size), found
-            for v in range(4):
-                store(overlaps, found * LANES, x[v])
-                starts[found] = group * TILE + v * LANES
-                found += any_lane(x[v] >= needed)
+            bits = passing(rough, group, rough_rows, row, rough_needed)
             if group < marked:
-                failed[row, group >> 6] |= (found == before) << (group & 63)
+                failed[row, group >> 6] |= (bits == 0) << (group & 63)
+            while bits:
+                first = trailing_zeros(bits) & -LANES
+                bits &= ~(((1 << LANES) - 1) << first)
+                first += group * GROUP
+                x, at = splat(0.0), first * (size + 1)
+                for k in range(size):
+                    x += minimum(broadcast(coded, row * size + k), load(nodes, at + k * LANES))
+                found = _keep(x, first, needed, overlaps, starts, found)
 
         node, overlap = _winner(nodes, overlaps, starts, found, needed)
         while rule == TRACK and node >= 0 and not votes[node, label]:
-            raised = (overlap / (size // 2) + _EPSILON) * (size // 2)
+            raised, before, found = (overlap / (size // 2) + _EPSILON) * (size // 2), found, 0
+            for j in range(before):
+                found = _keep(load(overlaps, j * LANES), starts[j], raised, overlaps, starts, found)
             node, overlap = _winner(nodes, overlaps, starts, found, raised)
         commit = node < 0
         if commit:
@@ -148,14 +175,18 @@ def learn(
             for c in range(votes.shape[1]):
                 votes[node, c] = 0
         votes[node, label] = votes[node, label] + 1 if rule == COUNT else 1
-        group, column, total = node // TILE, node % TILE, 0.0
-        for k in range(size):
-            old = nodes[group, k, column]
-            new = coded[row, k] if commit else rate * min(coded[row, k], old) + (1.0 - rate) * old
-            nodes[group, k, column] = new
-            total += new
-        nodes[group, size, column] = choice + total
+        _set_node(coded, row, 1.0 if commit else rate, choice, node, nodes, rough)
     return len(picks), count
+
+
+@kernel(inline=True)
+def _overlaps(tile: Array, weights: Array, node: int) -> Quad:
+    """|x ∧ w| for each row of a tile."""
+    a = b = c = d = splat(0.0)
+    for k in range(weights.shape[1]):
+        x, y = load_line(tile, k), broadcast(weights, node * weights.shape[1] + k)
+        a, b, c, d = a + minimum(y, x[0]), b + minimum(y, x[1]), c + minimum(y, x[2]), d + minimum(y, x[3])
+    return a, b, c, d
 
 
 @kernel
@@ -176,7 +207,7 @@ def winners(
         a = b = c = d = splat(-1.0)
         p = q = r = s = splat(0.0)
         for node in range(len(weights)):
-            x, norm = _overlaps(tile, 0, weights, node * size, size), broadcast(norms, node)
+            x, norm = _overlaps(tile, weights, node), broadcast(norms, node)
             # Products rule out nearly every node, at a fraction of the cost of quotients.
             low = norm * (1 - 1e-15)
             if any_lane((x[0] >= a * low) | (x[1] >= b * low) | (x[2] >= c * low) | (x[3] >= d * low)):

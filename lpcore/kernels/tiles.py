@@ -41,6 +41,12 @@ def add_scaled(total: Quad, factor: Vec, x: Quad) -> Quad:
 
 
 @kernel(inner=True)
+def fill(tile: Array, line: int, count: int, value: float) -> None:
+    for at in range(line * TILE, (line + count) * TILE, LANES):
+        store(tile, at, value)
+
+
+@kernel(inner=True)
 def gather(rows: Array, picks: Array, first: int, scaling: Array, tile: Array, target: int) -> None:
     """Transpose (rows[picks[first:]] - scaling[0]) * scaling[1] into a tile. The last pick fills the rest.
 
@@ -66,7 +72,9 @@ def scatter(tile: Array, source: int, picks: Array, first: int, out: Array) -> N
 
 
 @kernel(inner=True)
-def affine(weights: Array, at: int, inputs: int, outputs: int, tile: Array, source: int, target: int) -> None:
+def affine(
+    weights: Array, at: int, inputs: int, outputs: int, tile: Array, source: int, out: Array, target: int
+) -> None:
     """Multiply lines by the (outputs, inputs + 1) matrix at a flat index, whose last column is a bias."""
     for j in range(0, outputs, 2):
         other = min(j + 1, outputs - 1)
@@ -77,8 +85,8 @@ def affine(weights: Array, at: int, inputs: int, outputs: int, tile: Array, sour
             x = load_line(tile, source + k)
             a = add_scaled(a, broadcast(weights, row_a + k), x)
             b = add_scaled(b, broadcast(weights, row_b + k), x)
-        store_line(tile, target + j, a)
-        store_line(tile, target + other, b)
+        store_line(out, target + j, a)
+        store_line(out, target + other, b)
 
 
 @kernel(inline=True)
@@ -100,7 +108,7 @@ def softmax(tile: Array, line: int, count: int, lowest: float) -> None:
         for at in range(first, stop, TILE):
             top = maximum(load(tile, at), top)
         for at in range(first, stop, TILE):
-            power = exp2(maximum((load(tile, at) - top) * LOG2_E, lowest))
+            power = exp2((load(tile, at) - top) * LOG2_E, lowest)
             store(tile, at, power)
             total += power
         share = 1.0 / total

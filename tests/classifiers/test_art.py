@@ -23,7 +23,7 @@ def unit_blobs(*shape, **options):
         (3, 0.9, 1, 1),
         (10, 0.9, 1, 1),
         (2, 0, 0.5, 2),
-        (50, 0.88, 0.1, 16),
+        (200, 0.87, 0.1, 16),
     ],
     ids=["one", "paper", "ties", "exact-matches", "no-vigilance", "screened"],
 )

@@ -1,6 +1,5 @@
 """What holds for all five estimators."""
 
-import mmap
 import signal
 import subprocess
 import sys
@@ -19,6 +18,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import lpcore
 from classifiers import MLP, PNN, RBF, CategoryART, Gaussian
 from classifiers.inputs import folds
+from tests.guarded import guarded
 from tests.twins.classifiers import blobs
 
 X, Y = blobs(240, apart=3)
@@ -108,19 +108,12 @@ def test_results_do_not_depend_on_threads(model):
         assert threadpool_info() == before
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs mprotect")
-def test_rows_that_end_at_an_unreadable_page(model):
-    import ctypes
-
-    memory = np.frombuffer(mmap.mmap(-1, 3 * mmap.PAGESIZE), float)
-    page = mmap.PAGESIZE // 8
-    for guard in (memory[:page], memory[2 * page :]):
-        assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(guard.ctypes.data), mmap.PAGESIZE, 0) == 0
-    for values in (memory[page : page + 3 * 37], memory[2 * page - 3 * 37 : 2 * page]):
-        rows = values.reshape(37, 3)
-        rows[:] = X[:37]
-        expected = clone(model).fit(X[:37], Y[:37]).predict_proba(X[:37])
-        assert_array_equal(model.fit(rows, Y[:37]).predict_proba(rows), expected)
+@pytest.mark.skipif(sys.platform == "win32", reason="needs mprotect")
+@pytest.mark.parametrize("at_end", [False, True])
+def test_rows_that_touch_an_unreadable_page(model, at_end):
+    rows, labels = guarded(X[:37], at_end=at_end), guarded(Y[:37], at_end=at_end)
+    expected = clone(model).fit(X[:37], Y[:37]).predict_proba(X[:37])
+    assert_array_equal(model.fit(rows, labels).predict_proba(rows), expected)
 
 
 def test_a_failed_fit_never_mixes_two_models(model):

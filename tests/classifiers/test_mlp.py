@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 
 from classifiers import MLP, Gaussian
 from classifiers.network import INITIALIZERS, Network, weight_count
-from classifiers.solvers import Training
+from classifiers.solvers import Training, gdx
 from lpcore.checks import frozen
 from lpcore.kernels.perceptron import add_gradient
 from tests.twins import classifiers as twin
@@ -42,14 +42,13 @@ def test_outputs_equal_the_twins_and_the_gradient_its_differences(sizes, relu, s
 
 def test_gdx_takes_the_twins_steps_and_rejects_the_same_ones():
     X, y = blobs(148, 5)
-    X *= 10
     sizes = np.array([5, 6, 4])
     start = np.random.default_rng(3).uniform(-0.5, 0.5, weight_count(sizes))
-    weights, rejected = twin.gdx(X, y, sizes, start, 280)
-    model = MLP(6, solver="gdx", init="uniform", max_epochs=280, random_state=3).fit(X, y)
+    weights, rejected = twin.gdx(X, y, sizes, start, 240)
+    network = Network(unscaled(5), sizes, start.copy(), False, False)
+    gdx(Training(network, frozen(X), y), 0.0, 240)
     assert rejected
-    assert_allclose(model.outputs(X), twin.layers(X, sizes, weights)[0][-1], atol=1e-5)
-    assert_allclose(model.coefs_[0].T, weights[:36].reshape(6, 6)[:, :-1], atol=1e-4)
+    assert_allclose(network.weights, weights, atol=1e-4)
 
 
 @pytest.mark.parametrize("init", INITIALIZERS)
