@@ -20,38 +20,13 @@ def compiled(tmp_path_factory):
     reproduce_b(source, folder, seeds=1)
 
 
-@pytest.fixture
-def seeds(benchmark, compiled):
-    return None if benchmark.enabled else 2
-
-
-def test_paper_a(clock, seeds, tmp_path):
-    clock(
-        "Paper A, synthetic, two threads",
-        lambda: reproduce_a(None, tmp_path, seeds=seeds),
-        limit=LIMIT,
-        threads=2,
-    )
-
-
-def test_paper_a_on_recordings(clock, seeds, data, tmp_path):
-    source = data / "hillenbrand"
-    clock(
-        "Paper A on hillenbrand, two threads",
-        lambda: reproduce_a(source, tmp_path, seeds=seeds),
-        limit=LIMIT,
-        threads=2,
-    )
-
-
-def test_paper_b(clock, seeds, data, tmp_path):
-    source = data / "timit_sample"
-    clock(
-        "Paper B on timit_sample, two threads",
-        lambda: reproduce_b(source, tmp_path, seeds=seeds),
-        limit=LIMIT,
-        threads=2,
-    )
+@pytest.mark.parametrize(("paper", "corpus"), [("A", None), ("A", "hillenbrand"), ("B", "timit_sample")])
+def test_study(clock, benchmark, compiled, request, tmp_path, paper, corpus):
+    source = corpus and request.getfixturevalue("data") / corpus
+    study, seeds = {"A": reproduce_a, "B": reproduce_b}[paper], None if benchmark.enabled else 2
+    work = f"Paper {paper} on {corpus or 'synthetic vowels'}, two threads"
+    clock(work, lambda: study(source, tmp_path, seeds=seeds), limit=LIMIT, threads=2)
+    assert (tmp_path / f"paper-{paper.lower()}.html").exists()
 
 
 def test_paper_b_at_full_size(clock, benchmark, compiled, data, tmp_path):
