@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable
 
 MONOPHTHONGS = ("iy", "ih", "eh", "ey", "ae", "aa", "ah", "ao", "ow", "uh", "uw", "ux", "er")
 ARPABET_VOWELS = frozenset([*MONOPHTHONGS, "aw", "ay", "oy", "ax", "ix", "axr", "ax-h"])
@@ -35,10 +35,10 @@ def is_vowel(phone: str, alphabet: str) -> bool:
     return bool(_IPA.fullmatch(unicodedata.normalize("NFD", phone)))
 
 
-def choose_alphabet(counts: Mapping[str, int]) -> str:
+def choose_alphabet(counts: Iterable[tuple[str, int]]) -> str:
     """The alphabet that most of the vowels among these counted phones are written in."""
     arpabet = ipa = 0
-    for phone, count in counts.items():
+    for phone, count in counts:
         if is_vowel(phone, "ARPAbet"):
             arpabet += count
         elif phone != "y" and is_vowel(phone, "IPA"):  # y is a letter of both

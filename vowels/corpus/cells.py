@@ -57,6 +57,10 @@ class Cells:
     def __init__(self, name: str, frame: pd.DataFrame, foreign_mark: str = ",") -> None:
         self.name, self.frame, self.foreign_mark = name, frame, foreign_mark
 
+    @property
+    def columns(self) -> list[str]:
+        return self.frame.columns.tolist()
+
     def fault(self, row: int, cause: str) -> ValueError:
         return ValueError(f"{self.name}, line {self.frame.index[row]}: {cause}")
 
@@ -154,7 +158,7 @@ def _under_header(name: str, header: Sequence[object], body: pd.DataFrame, forei
             "more cells than the header has names; is there a stray separator or decimal comma?",
         )
     keep = [index for index in range(last_named + 1) if names[index] or filled[index].any()]
-    frame = body.iloc[filled.any(axis=0), keep]
+    frame = body.take(keep, axis=1).take(np.flatnonzero(filled.any(axis=0)))
     frame.columns = [names[index] or f"unnamed_{index + 1}" for index in keep]
     return Cells(name, frame, foreign_mark)
 

@@ -71,11 +71,7 @@ def _read_timit(root: str, recording: Recording, file: str, wordless: list[str])
     except ValueError:  # its tokens keep their rows, and meet this fault again when they are measured
         rate, length = timit.RATE, 0
     phones = timit.parse_intervals(read_label_bytes(root + recording[".phn"]), rate)
-    if rate > 2000 and abs(phones.ends[-1] * rate - 1000 * length / rate) < 20 * length / rate:
-        raise ValueError(
-            f"the last label ends at {phones.ends[-1] * rate:.0f}, which is the audio's length in "
-            "milliseconds; times must be sample numbers"
-        )
+    timit.check_unit(phones.ends[-1] * rate, length / rate, rate)
     words = _NO_WORDS
     if ".wrd" in recording:
         try:
@@ -124,8 +120,8 @@ def _select(phones: _Intervals, from_timit: NDArray[Any], pattern: str | None) -
         if not any(wanted):
             raise no_match(pattern, phones.names)
         return np.array(wanted)[phones.codes], f"labels that match {pattern!r}"
-    counts = pd.Series(np.bincount(phones.codes[~from_timit], minlength=len(plain)), plain)
-    alphabet = choose_alphabet(counts.groupby(level=0).sum().to_dict())
+    counts = np.bincount(phones.codes[~from_timit], minlength=len(plain))
+    alphabet = choose_alphabet(zip(plain, counts.tolist(), strict=True))
     vowel = np.array([is_vowel(name, alphabet) for name in plain], bool)
     monophthong = np.array([name.lower() in MONOPHTHONGS for name in plain], bool)
     chosen = np.where(from_timit, monophthong[phones.codes], vowel[phones.codes])
@@ -242,7 +238,9 @@ def read_labelled(
 ) -> Source:
     """The tokens of those recordings that have labels. A label file that cannot be read costs only itself."""
     streams: list[_Stream] = []
-    unread, label_files, unlabelled = [], [], []
+    unread: list[Unread] = []
+    label_files: list[str] = []
+    unlabelled: list[str] = []
     wordless: list[str] = []
     prefix = f"{root}/"
     for recording in scan.recordings:

@@ -52,8 +52,8 @@ def is_known(name: str) -> bool:
 def _find(cells: Cells, names: Sequence[str]) -> str | None:
     """The column with the first of these names, exactly or else in any spelling."""
     for name in names:
-        found = [column for column in cells.frame if column == name]
-        found = found or [column for column in cells.frame if _key(column) == _key(name)]
+        found = [column for column in cells.columns if column == name]
+        found = found or [column for column in cells.columns if _key(column) == _key(name)]
         if len(found) > 1:
             raise ValueError(f"{cells.name}: both {found[0]!r} and {found[1]!r} could be the column {name!r}")
         if found:
@@ -63,7 +63,7 @@ def _find(cells: Cells, names: Sequence[str]) -> str | None:
 
 def _named(cells: Cells, name: str) -> str:
     if (column := _find(cells, [name])) is None:
-        raise ValueError(f"{cells.name} has no column {name!r}; its columns are {listing(cells.frame)}")
+        raise ValueError(f"{cells.name} has no column {name!r}; its columns are {listing(cells.columns)}")
     return column
 
 
@@ -106,7 +106,7 @@ def _default_features(cells: Cells, others: dict[str, Any]) -> list[str]:
     features = []
     for name, values in others.items():
         if has_formants:
-            wanted = _is_formant(name) or _OTHER_MEASUREMENT.fullmatch(_key(name))
+            wanted = _is_formant(name) or bool(_OTHER_MEASUREMENT.fullmatch(_key(name)))
         else:
             numeric = values.dtype.kind in "iuf" or (values.dtype == object and _mostly_numbers(values))
             wanted = numeric and not _NOT_MEASUREMENT.fullmatch(_key(name))
@@ -117,7 +117,7 @@ def _default_features(cells: Cells, others: dict[str, Any]) -> list[str]:
     if not features:
         raise ValueError(
             f"{cells.name} has neither a `file` column that names audio nor any measurements; "
-            f"its columns are {listing(cells.frame)}"
+            f"its columns are {listing(cells.columns)}"
         )
     return features
 
@@ -193,7 +193,7 @@ def _check_one_vowel_each(cells: Cells, tokens: pd.DataFrame) -> None:
         raise cells.fault(
             int(second.argmax()),
             "a second label for one file, but no `start` and `end` columns to tell them apart; "
-            f"the columns are {listing(cells.frame)}",
+            f"the columns are {listing(cells.columns)}",
         )
 
 
@@ -220,7 +220,7 @@ def table_source(
     speaker_rule = _assign_speakers(tokens, roles["speaker"], speaker_from)
 
     others: dict[str, Any] = {}
-    for column in cells.frame:
+    for column in cells.columns:
         if column not in roles.values():
             read = _formant if _is_formant(column) else Cells.numbers if column in chosen else Cells.carried
             others[column] = read(cells, column)

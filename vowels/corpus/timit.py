@@ -40,6 +40,19 @@ def parse_intervals(data: bytes, rate: float) -> Tier:
     return Tier("", starts, ends, fields[2::3])
 
 
+def check_unit(last: float, seconds: float, rate: int) -> None:
+    """Refuse labels whose last time fits the audio's length in another unit than its samples."""
+    for per_second, unit in ((1000, "milliseconds"), (RATE, "samples at 16 kHz")):
+        if (
+            abs(per_second / rate - 1) > 0.2
+            and abs(last - per_second * seconds) < 0.05 * per_second * seconds
+        ):
+            raise ValueError(
+                f"the last label ends at {last:.0f}, which is the audio's length in {unit}; "
+                f"times must be sample numbers at the audio's own {rate} Hz"
+            )
+
+
 def describe_folder(folder: str) -> tuple[str | None, str | None, str | None]:
     """Sex, dialect region and part, from a speaker's folder such as TRAIN/DR1/FVMH0 or dr1-fvmh0."""
     match = _FOLDER.search(Path(folder).as_posix().lower())

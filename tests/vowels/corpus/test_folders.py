@@ -77,7 +77,9 @@ def test_names_pair_across_case_and_accent_encoding(tmp_path):
 
 
 def test_phn_samples_are_at_the_rate_of_their_audio(tmp_path):
-    source = read_source(phn_recording(tmp_path, rate=32_000))
+    with pytest.raises(ValueError, match="samples at 16 kHz"):  # resampled audio, with the old labels
+        read_source(phn_recording(tmp_path, rate=32_000))
+    source = read_source(phn_recording(tmp_path, text=PHN + "9600 19200 h#\n", rate=32_000))
     assert source.tokens[["start", "end", "label"]].to_numpy().tolist() == [
         [0, 0.1, "aa"],
         [0.125, 0.2, "iy"],
