@@ -6,9 +6,10 @@ from typing import Any
 from lpcore import checks
 from lpcore.files import StrPath
 from vowels.corpus import MONOPHTHONGS, SourceLike, read_source
+from vowels.corpus.source import counted
 from vowels.studies.page import prepare_folder, write_report
 from vowels.studies.paper_b import findings, pictures
-from vowels.studies.paper_b.experiments import SMALL, Experiments, held_out
+from vowels.studies.paper_b.experiments import FEWEST_ORDERS, SMALL, Experiments, held_out
 from vowels.studies.paper_b.tokens import FEWEST_SPEAKERS, read_tokens, sexes
 from vowels.studies.recordings import check_source
 from vowels.studies.results import MOST_SEEDS, Picture, Report, Table
@@ -39,6 +40,7 @@ def reproduce_b(
         are used where it has them (in a table, a `part` column); otherwise speakers are held out.
     folder: where paper-b.html goes, with its CSV tables and PNG figures. None writes nothing.
     seeds: how many orders of presentation CategoryART is averaged over. None is 5, or 1 above 3,000 tokens.
+        Table 1 always has at least 5.
     sex: a table's column that tells men (m, male, man) from women (f, female, w, woman), if it is not
         `sex` or `gender`. All other speakers make up a third set.
     channel: which one to read, from 1. None averages them.
@@ -69,14 +71,16 @@ def reproduce_b(
     else:
         parts.append(findings.table_1(by_sex, study, timit))
     parts += [findings.step_table(right), pictures.confusions(study, decisions[0, 0, 0])]
-    spread = f"the mean ± standard deviation over {seeds} orders" if seeds > 1 else "from one order"
+    spread = f"{counted(seeds, 'order')} of presentation"
+    if seeds < FEWEST_ORDERS and by_sex is not None:
+        spread += f" ({FEWEST_ORDERS} in Table 1)"
     method = [
         "Weenink and Pols, Multi-Speaker Vowel Classification with Adaptive Neural Nets.",
         f"The speech is from {found.root.name}: {tokens.account}. {how}",
         _RECIPE,
-        f"CategoryART's figures are {spread} of presentation. Comparisons below average over test speakers, "
-        "and hold or fail only where the 95% interval of the paired difference leaves out zero. The "
-        "paper's values are from the whole TIMIT corpus.",
+        f"CategoryART's figures are the mean ± standard deviation over {spread}. Comparisons below average "
+        "over test speakers, and hold or fail only where the 95% interval of the paired difference leaves "
+        "out zero. The paper's values are from the whole TIMIT corpus.",
     ]
     claims = findings.claims(right, study, timit, by_sex is not None)
     report = Report(_NAME, f"Paper B, rerun on {found.root.name}", method, claims, parts)

@@ -16,6 +16,7 @@ SMALL = 3000  # tokens, up to which many folds and seeds are needed, and cheap
 _LARGE = 10_000  # tokens, from which one split is enough
 _MOST_FOLDS = 16
 VOTERS = 5
+FEWEST_ORDERS = 5  # for Table 1, whose cells are judged by their spread
 
 _paper_art = partial(
     CategoryART, vigilance=0.9, learning_rate=0.1, epochs=20, on_mismatch="skip", bounds=(0, 1)
@@ -103,8 +104,7 @@ class Experiments:
             right = [self._decide(model, "paper", own[column], slice(None)) == self.truth for own in sets]
             return 100 * (sets & np.array(right)[:, None]).sum(axis=(0, 2)) / sets.sum(axis=(0, 2))
 
+        seeds = range(max(len(self.seeds), FEWEST_ORDERS))
         gaussian = each(percent, [(Gaussian(), column) for column in (0, 2)])
-        art = each(
-            percent, [(_paper_art(random_state=seed), column) for seed in self.seeds for column in (0, 2)]
-        )
-        return np.array([gaussian + art[2 * seed : 2 * seed + 2] for seed in self.seeds])
+        art = each(percent, [(_paper_art(random_state=seed), column) for seed in seeds for column in (0, 2)])
+        return np.array([gaussian + art[2 * seed : 2 * seed + 2] for seed in seeds])
