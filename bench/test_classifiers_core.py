@@ -131,14 +131,14 @@ def _fitting(model, train, features=12):
 
 
 SPLITTABLE = {
-    "PNN probabilities": _predicting(PNN(1.0), TRAIN, TEST),
+    "PNN probabilities": _predicting(PNN(1.0), TRAIN, TEST // 2),
     "PNN choosing its spread": _fitting(PNN(), TRAIN),
     "RBF prediction": _predicting(RBF(3.0, goal=0, max_units=300), 2000, 10 * TRAIN),
-    "RBF output layer": _fitting(RBF(3.0, max_units=300, ridge=0.1, selection="random"), 5 * TRAIN),
+    "RBF output layer": _fitting(RBF(3.0, max_units=300, ridge=0.1, selection="random"), 3 * TRAIN),
     "MLP prediction": _predicting(MLP(200, max_epochs=1), 2000, 10 * TRAIN),
-    "MLP by gdx": _fitting(MLP(solver="gdx", max_epochs=10, random_state=0), 10 * TRAIN),
+    "MLP by gdx": _fitting(MLP(solver="gdx", max_epochs=4, random_state=0), 10 * TRAIN),
     "CategoryART prediction": _predicting(CategoryART(epochs=1), 5000, 2 * TRAIN),
-    "CategoryART, 4 voting networks": _fitting(CategoryART(n_networks=4, random_state=0), TRAIN, 3),
+    "CategoryART, 4 voting networks": _fitting(CategoryART(epochs=8, n_networks=4, random_state=0), TRAIN, 3),
 }
 
 

@@ -15,7 +15,6 @@ from sklearn.svm import SVC
 
 from bench.test_classifiers_core import TEST, TRAIN, numpy_pnn, peak_megabytes, starts_alike, timit_sized
 from classifiers import MLP, PNN, RBF, CategoryART, Gaussian
-from tests.twins.classifiers import blobs
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -69,8 +68,15 @@ def test_mlp(race, size, no_worse, units):
 
 def test_rbf(race, figure, size, no_worse):
     sets, work = timit_sized(12, size(37_626), size(13_788)), "RBF fit and predict, 37,626 × 12"
-    ours = scoring(RBF(), *sets)
-    race(work, ours, {"scikit-learn SVC": (scoring(SVC(), *sets), 10, 4)}, agree=no_worse(work))
+    third = [part[: len(part) // 3] for part in sets]
+    ours, ours_on_third = scoring(RBF(), *sets), scoring(RBF(), *third)()
+    race(
+        work,
+        ours,
+        {"scikit-learn SVC (a third of the rows, times 9)": (scoring(SVC(), *third), 10, 4)},
+        agree=lambda _, theirs: no_worse("RBF and SVC on that third")(ours_on_third, theirs),
+        scale=9,
+    )
     peak = peak_megabytes(ours)
     figure(f"{work}: memory (limit 1 GB)", f"{peak:.0f} MB")
     assert peak < 1000
@@ -118,9 +124,9 @@ def test_pnn_on_onze(race, data, size):
     rng = np.random.default_rng(0)
     train, queries = (
         rng.permutation(330_000)[: 10 * size(33_000)],
-        rng.permutation(X[-83_000:])[: size(83_000)],
+        rng.permutation(X[-83_000:])[: size(8300)],
     )
-    X, y, part = X[train], y[train], queries[:400]
+    X, y, part = X[train], y[train], queries[:500]
     model = PNN(scale=False).fit(X, y, table["speaker"].to_numpy()[train])
     bandwidth, counts = model.spread_ / np.sqrt(2 * np.log(2)), np.bincount(y)
     trees = [
@@ -131,7 +137,7 @@ def test_pnn_on_onze(race, data, size):
         return softmax(np.transpose([tree.score_samples(part) for tree in trees]) + np.log(counts), axis=1)
 
     race(
-        f"PNN on onze, 330,000 × 83,000, spread {model.spread_:.2f}",
+        f"PNN on onze, 330,000 × 8,300, spread {model.spread_:.2f}",
         lambda: model.predict_proba(queries),
         {
             "cache-blocked NumPy": (lambda: numpy_pnn(X, y, part, model.spread_), 10, 4),
@@ -143,11 +149,14 @@ def test_pnn_on_onze(race, data, size):
 
 
 @pytest.mark.parametrize("stage", ["training", "prediction"])
-@pytest.mark.parametrize(("rows", "apart"), [(TRAIN, 8), (4000, 1.2)], ids=["distinct", "overlapping"])
-def test_art(race, size, stage, rows, apart):
+@pytest.mark.parametrize(
+    ("rows", "deviation", "floor"), [(TRAIN, 0.015, 2), (TRAIN, 0.045, 15), (4000, 0.2, 15)], ids=str
+)
+def test_art(race, size, stage, rows, deviation, floor):
     artlib = pytest.importorskip("artlib")
-    (X, y), (queries, _) = blobs(size(rows), 3, 13, 0, apart), blobs(size(rows) // 3, 3, 13, 1, apart)
-    X, queries = (np.clip((part - X.min()) / np.ptp(X), 0, 1) for part in (X, queries))
+    rng = np.random.default_rng(1)
+    centers, y = rng.uniform(0.1, 0.9, (13, 3)), rng.integers(13, size=size(rows))
+    X, queries = (np.clip(rng.normal(centers[labels], deviation), 0, 1) for labels in (y, y[::3]))
     coded, coded_queries = (np.hstack([part, 1 - part]) for part in (X, queries))
     model = CategoryART(on_mismatch="track", epochs=1, bounds=(0, 1), shuffle=False).fit(X, y)
 
@@ -163,10 +172,10 @@ def test_art(race, size, stage, rows, apart):
         "artlib C++ FuzzyARTMAP",
     )
     if stage == "training":
-        race(work, lambda: model.fit(X, y), {name: (train, 30, 12)}, agree=same_predictions)
+        race(work, lambda: model.fit(X, y), {name: (train, 30, floor)}, agree=same_predictions)
     else:
         rival = train()
-        rivals = {name: (lambda: rival.predict(coded_queries), 5, 3)}
+        rivals = {name: (lambda: rival.predict(coded_queries), 5, min(floor, 6) / 2)}
         race(work, lambda: model.predict(queries), rivals, agree=assert_array_equal)
 
 

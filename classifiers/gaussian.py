@@ -57,7 +57,6 @@ def _add_rows(moments: Moments, X: Floats, labels: Array) -> None:
                     sums[c] += total[:, None]
                 products[c] += rows.T @ rows
 
-    # Threads would work for long between two looks at Ctrl-C only on classes of many millions of values.
     run_blocks(add_classes, len(counts), X.size * (1 + X.shape[1] / 30) / len(counts))
 
 

@@ -181,7 +181,7 @@ def test_pickles_compression_and_huge_claims_are_refused(path):
 
 
 def test_version_1_files_still_open(request):
-    """The file holds every estimator, fitted on X and Y, with the probabilities that each gave then."""
+    """The file holds every estimator, fitted on X and Y, with the probabilities that it gave."""
     members = load(request.path.with_name("version1.npz")).members_
     assert len(members) == 7
     for model, probabilities in members:
