@@ -73,10 +73,8 @@ def machine():
 
     installed = {package.name: package.version for package in distributions()}
     versions = ", ".join(f"{name} {installed[name]}" for name in NAMED if name in installed)
-    return (
-        f"{get_cpu_info()['brand_raw']}, {thread_count()} cores, vectors of {LANES} values; {platform.system()}, "
-        f"Python {platform.python_version()}, {versions}."
-    )
+    processor = f"{get_cpu_info()['brand_raw']}, {thread_count()} cores, vectors of {LANES} values"
+    return f"{processor}; {platform.system()}, Python {platform.python_version()}, {versions}."
 
 
 def publish(rows, page):

@@ -17,6 +17,7 @@ from lpcore.framing import Indices, Segments, readable
 from lpcore.kernels.analysis import BURG
 from lpcore.kernels.conversions import PREDICTOR
 from lpcore.kernels.interpolation import mark_silence
+from lpcore.kernels.query import blend, bracket
 from lpcore.poles import resonances
 from lpcore.prediction import METHODS, Status, Statuses, analyse
 from lpcore.resampling import Sampling, new_sampling, resample_stretches
@@ -147,21 +148,12 @@ def formants(
     asked = checks.real_array(np.atleast_1d(times), "times").astype(np.float64)
     if asked.ndim != 1:
         raise ValueError(f"times must have shape (n,), not {asked.shape}")
-    position = (asked - grid.first) / step
-    defined = (
-        (position >= -0.5) & (position < grid.count - 0.5) & (asked >= 0) & (asked <= len(samples) / rate)
-    )
-    position = np.fmin(np.fmax(position, 0), grid.count - 1)
-    near = np.floor(position + 0.5)
-    away = position - near
-    wanted = np.concatenate([near, near + np.sign(away)]).astype(np.int64)
+    wanted, shares = np.empty((2, len(asked)), np.int64), np.empty(len(asked))
+    bracket(asked, (grid.first, step, grid.count), len(samples) / rate, wanted, shares)
     frames = np.unique(wanted)
-    rows = frames.searchsorted(wanted).reshape(2, -1)
+    rows = frames.searchsorted(wanted)
     frequencies, bandwidths, status = measure(frames)
-    share = np.where(defined, abs(away), np.nan)[:, None]
-
-    def query(values: Floats) -> Floats:
-        nearest, other = values[rows]
-        return nearest + share * np.where(np.isnan(other), 0, other - nearest)
-
-    return Formants(asked, query(frequencies), query(bandwidths), status[rows[0]])
+    out = np.empty((2, len(asked), order // 2))
+    blend(frequencies, rows, shares, out[0])
+    blend(bandwidths, rows, shares, out[1])
+    return Formants(asked, out[0], out[1], status[rows[0]])

@@ -20,7 +20,13 @@ _LONGEST_BLOCK_NS = 30_000_000
 _HAND_OVER_NS = 100_000  # between those bounds, blocks grow in both length and number with the job
 _MOST_THREADS = 1024
 
-_local = threading.local()
+
+class _Local(threading.local):
+    count = 0  # as `threads` set it
+    failures: list[BaseException] | None = None  # of the call whose blocks this thread is sharing
+
+
+_local = _Local()
 _pool: ThreadPoolExecutor
 
 
@@ -36,8 +42,8 @@ if hasattr(os, "register_at_fork"):
 
 def thread_count() -> int:
     """The number of threads that a call from this thread may use."""
-    if count := getattr(_local, "count", 0):
-        return count
+    if _local.count:
+        return _local.count
     if text := os.environ.get("LPCORE_NUM_THREADS", "").strip():
         if not text.isdecimal() or int(text) < 1:
             raise ValueError(f"LPCORE_NUM_THREADS must be a positive integer, not {text!r}")
@@ -53,7 +59,7 @@ def threads(n: int) -> Iterator[None]:
     """Use at most n threads for calls that this thread makes inside the block. Results do not depend on n."""
     if not isinstance(n, Integral) or n < 1:
         raise ValueError(f"the number of threads must be a positive integer, not {n!r}")
-    before = getattr(_local, "count", 0)
+    before = _local.count
     _local.count = int(n)
     try:
         yield
@@ -63,7 +69,7 @@ def threads(n: int) -> Iterator[None]:
 
 def _stop_if_abandoned() -> None:
     """After an error or Ctrl-C on one thread, the others give up at their next block, even a nested one."""
-    if getattr(_local, "failures", None):
+    if _local.failures:
         raise CancelledError
 
 
@@ -100,7 +106,7 @@ def run_blocks(work: Callable[[int, int], T], count: int, row_ns: float, *, mult
         finally:
             _local.failures = None
 
-    if not helpers or getattr(_local, "failures", None) is not None:
+    if not helpers or _local.failures is not None:
         drain()
         return results
     futures = [_pool.submit(share) for _ in range(helpers)]

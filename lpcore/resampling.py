@@ -54,7 +54,7 @@ def _guarded(signal: NDArray[Any], share: float) -> Floats:
 
     matrix, bands = guarded.reshape(rows, columns), memory[size:].reshape(blocks, columns, 2, LANES)
     turns = (_remembered_turns if size <= 1 << 22 else lowpass.row_turns)(rows, columns)
-    room = (2 * rows + 2 * LANES + 8) * LANES
+    room = (2 * rows + 2 * LANES + 8) * LANES  # zeroed, for the lanes past the last row
 
     def down_columns(step: Kernel) -> None:
         def work(first: int, stop: int) -> None:

@@ -3,7 +3,6 @@
 import os
 import unicodedata
 from collections.abc import Iterable
-from contextlib import suppress
 from io import FileIO
 from typing import BinaryIO
 
@@ -30,11 +29,9 @@ def read_limited(file: BinaryIO, limit: int) -> bytes:
 
 def decode(data: bytes) -> str:
     """Bytes as text, from UTF-8, UTF-16 or Windows-1252 (which covers Latin-1)."""
-    # Valid UTF-8 is UTF-8. Detection would now and then take a short table with θ or − for Windows-1252.
-    with suppress(UnicodeDecodeError):
-        if b"\0" not in data:
-            return data.decode().removeprefix("\ufeff")
-    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
+    matches = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10)
+    # Not the library's own best, which for a short UTF-8 table with θ or − can be Windows-1252.
+    match = max(matches, key=lambda match: "utf_8" in match.could_be_from_charset, default=None)
     if match is None:
         raise ValueError("not text in UTF-8, UTF-16 or Windows-1252")
     return str(match)

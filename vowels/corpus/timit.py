@@ -10,7 +10,7 @@ from vowels.corpus.textgrid import Tier
 RATE = 16_000
 COLUMNS = ("sentence", "sex", "dialect", "part")
 
-_PLAIN = re.compile(r"(?:[0-9]{1,15} [0-9]{1,15} [!#-+\--:<-~]+\r?\n)*")
+_PLAIN = re.compile(rb"(?:[0-9]{1,15} [0-9]{1,15} [!#-+\--:<-~]+\r?\n)*")
 _LINE = re.compile(r'"?([0-9]{1,15})(?:\.0*)?"?[\s,;]+"?([0-9]{1,15})(?:\.0*)?"?(?:[\s,;]+(.*))?')
 _STARTS_WITH_NUMBER = re.compile(r'"?[-+.]?[0-9]+(?![a-zA-Z0-9])')
 _FOLDER = re.compile(r"(?:/(train|test))?/(dr[1-8])[-/]([fm])[a-z]{3}[0-9][^/]*$")
@@ -19,12 +19,11 @@ _ENTRY = re.compile(r"^([^\s;~]+)\S*[ \t]+/([^/\n]*)/", re.MULTILINE)
 
 def parse_intervals(data: bytes, rate: float) -> Tier:
     """The `start end label` lines of a .phn or .wrd file, with sample numbers turned into seconds."""
-    text = decode(data)
-    if _PLAIN.fullmatch(text):
-        fields = text.split()
+    if _PLAIN.fullmatch(data):
+        fields = data.decode().split()
     else:
         fields = []
-        for number, line in enumerate(text.splitlines(), 1):
+        for number, line in enumerate(decode(data).splitlines(), 1):
             if not (line := line.strip().strip(",;")):
                 continue
             if match := _LINE.fullmatch(line):
