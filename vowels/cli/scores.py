@@ -1,4 +1,4 @@
-"""What `demo`, `evaluate`, `train` and `predict` share: options, progress through folds, and the printed result."""
+"""What the recogniser's subcommands share: options, progress through folds, and the printed result."""
 
 import json
 import sys
@@ -56,7 +56,7 @@ def show(result: "Evaluation", as_json: bool) -> None:
     """Print the result to standard output, and how it came about to standard error."""
     common.report_failures(result.table["status"].tolist(), "Classified")
     report_incomplete(result.incomplete)
-    common.notice(f"Fusion weights come from the training speakers: {result.validation}.")
+    common.notice(f"Fusion weights are {result.weighting}.")
     if as_json:
         print(json.dumps(result.to_dict()))
         return

@@ -38,5 +38,5 @@ def command(
         model = train(found, output, normalize=normalize, channel=channel, progress=progress)
     common.report_failures(model.status_.tolist(), "Learned from")
     scores.report_incomplete(model.incomplete_, "used by")
-    common.notice(f"Fusion weights come from {model.fusion_.validation_}.")
+    common.notice(f"Fusion weights are {model.weighting_}.")
     common.notice(f"Wrote {output}, which knows {len(model.classes_)} labels.")

@@ -1,4 +1,4 @@
-"""The recogniser's view of a vowel: trajectories of perceptual LP cepstra, their context, duration and pitch.
+"""The recogniser's view of a vowel: perceptual LP trajectories, their context, duration and pitch.
 
 Everything is set in hertz and seconds, lies below 4 kHz and is relative to the vowel's own level, so the
 features do not depend on the sample rate or the gain. A saved model stands on every constant here: to change
@@ -13,27 +13,28 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 import lpcore
 from lpcore.checks import Floats
-from lpcore.pitch import pitch
 
 RECIPE = 1
 LOWEST_RATE = 8000
 
 _WINDOW = 0.032  # seconds
 _SHARES = (np.arange(20) + 0.5) / 20  # where frames lie in the vowel
-_CONTEXT = np.array([0.03, 0.05])  # and how many seconds before and after it
+_CONTEXT = np.array([0.02, 0.04])  # and how many seconds before and after it
 _BANDS, _LOWEST, _HIGHEST, _KNEE = 36, 80, 3700, 1000  # hertz; spacing turns logarithmic above the knee
-_QUIET_BANDS, _KEPT_NOISE, _FLOOR = 3, 0.05, 3e-4
+_QUIET_BANDS, _KEPT_NOISE, _FLOOR = 3, 0.05, 1e-3
 _ORDER = 14
 _TERMS = (14, 12, 8, 4)  # the highest cepstrum kept in each term of the trajectory's cosine series
-_CONTEXT_TERMS = 4
+_CONTEXT_TERMS = 5
+_PEAK_ORDER, _PEAK_TERMS = 8, 2
 _USUAL_PITCH = 150.0
 
-WIDTH = sum(_TERMS) + len(_TERMS) - 1 + 2 * _CONTEXT_TERMS + 2
+WIDTH = sum(_TERMS) + len(_TERMS) - 1 + 2 * _CONTEXT_TERMS + _PEAK_ORDER * _PEAK_TERMS + 2
 
-_WIDEST_WARP = 0.12
+_WIDEST_WARP = 0.14
 _PITCH_PER_WARP = 1.5
 _SNRS = (np.inf, 10, np.inf, 0, np.inf, 20, np.inf, 5)
-_EDGE_JITTER = 0.04  # of the duration
+_EDGE_JITTER = 0.07  # of the duration
+_FIRST_CUT, _CUT_EVERY = 2, 6  # these copies have no context, like vowels that were cut out of their words
 _NOISE_SAMPLES = 1 << 16
 _ROWS_AT_ONCE = 16
 
@@ -103,6 +104,13 @@ def _trajectories(bands: Floats) -> Floats:
     return np.concatenate([*terms, context[..., 0, :], context[..., 1, :]], axis=-1)
 
 
+def _peaks(bands: Floats) -> Floats:
+    """The course of line spectral frequencies. They move with the formants, but cannot be mistracked."""
+    model = lpcore.levinson(bands[..., : len(_SHARES), :] @ _TO_LAGS[:, : _PEAK_ORDER + 1])
+    series = _COSINES[:_PEAK_TERMS] @ lpcore.convert(model.predictor, "predictor", "lsf")
+    return series.reshape(*series.shape[:2], -1)
+
+
 def _describe(signal: Floats, rate: int, spans: Floats, copies: int, seed: int) -> Floats:
     tables = _tables(rate, copies)
     length = len(tables.window)
@@ -112,6 +120,8 @@ def _describe(signal: Floats, rate: int, spans: Floats, copies: int, seed: int) 
         edges[:, 1:] += random.normal(0, _EDGE_JITTER, edges[:, 1:].shape) * np.diff(edges[:, 1:])
     start, end = edges[..., :1], edges[..., 1:]
     times = np.concatenate([start + (end - start) * _SHARES, start - _CONTEXT, end + _CONTEXT], axis=-1)
+    cut = (slice(None), slice(_FIRST_CUT, None, _CUT_EVERY))
+    times[cut] = np.clip(times[cut], start[cut] + _WINDOW / 2, end[cut] - _WINDOW / 2)
     firsts = np.clip(times * rate - length / 2, 0, len(signal) - length).astype(np.intp)
     frames = lpcore.frames(signal, length, 1)[firsts]
     if copies > 1:
@@ -122,14 +132,15 @@ def _describe(signal: Floats, rate: int, spans: Floats, copies: int, seed: int) 
                 firsts[:, copy] + random.integers(_NOISE_SAMPLES, size=(len(spans), 1))
             ) % _NOISE_SAMPLES
             frames[:, copy] += tables.noise[places] * (amplitude * tables.noise_gains[copy])
-    return np.concatenate([_trajectories(_bands(frames, tables)), np.log(end - start)], axis=-1)
+    bands = _bands(frames, tables)
+    return np.concatenate([_trajectories(bands), _peaks(bands), np.log(end - start)], axis=-1)
 
 
 def describe(signal: Floats, rate: int, spans: Floats, copies: int = 1, seed: int = 0) -> Floats:
     """Features (tokens, copies, WIDTH) of the vowels at spans (tokens, 2), in seconds.
 
-    Copy 0 is the recording as it is. The others are for training: each has a longer or shorter vocal tract and
-    slightly moved edges, and every second one has white noise.
+    Copy 0 is the recording as it is. The others are for training: each has a longer or shorter vocal tract
+    and slightly moved edges, and every second one has white noise.
     """
     if shortfall := max(0, round(_WINDOW * rate) - len(signal)):
         signal = np.pad(signal, (0, shortfall))
@@ -138,7 +149,7 @@ def describe(signal: Floats, rate: int, spans: Floats, copies: int = 1, seed: in
     for first in range(0, len(spans), step):
         rows = slice(first, first + step)
         features[rows, :, :-1] = _describe(signal, rate, spans[rows], copies, seed + first)
-    f0 = pitch(signal, rate, spans[:, :1] + np.diff(spans) * (0.3, 0.5, 0.7), voicing=0)
+    f0 = lpcore.pitch(signal, rate, spans[:, :1] + np.diff(spans) * (0.3, 0.5, 0.7), voicing=0)
     median = np.sort(np.where(np.isnan(f0), _USUAL_PITCH, f0))[:, 1:2]
     features[..., -1] = np.log(median) + _PITCH_PER_WARP * _tables(rate, copies).warps
     return features

@@ -1,7 +1,7 @@
 """Speaker adaptation: how far a voice lies from the training voices, judged from its unlabelled tokens.
 
-Subtracting a speaker's mean is right only if they said the usual mix of vowels. So the mix is estimated from a
-first pass and its effect is taken out, and a speaker with too few different vowels is left alone.
+Subtracting a speaker's mean is right only if they said the usual mix of vowels. So the mix is estimated from
+a first pass and its effect is taken out, and a speaker with too few different vowels is left alone.
 """
 
 from typing import NamedTuple
@@ -14,7 +14,6 @@ from lpcore.kernels.compile import Array
 
 _FEWEST_TOKENS = 6
 _LEAST_VARIETY = 0.5  # the effective number of a speaker's vowels, as a share of that in training
-_DOUBT = 2.0
 
 
 def group_sums(values: Floats, groups: Array, count: int) -> Floats:
@@ -62,7 +61,7 @@ class Adapter(NamedTuple):
         gaps = lengths[:, None] + lengths - 2 * self.means @ self.means.T
         mistake = np.sort(gaps)[:, 1].mean()
         uncertainty = np.bincount(who, probabilities @ lengths - np.vecdot(expected, expected))
-        noise = _DOUBT * (uncertainty + mistake) / n[:, 0] ** 2
+        noise = (uncertainty + mistake) / n[:, 0] ** 2
         doubted = noise / np.maximum(np.vecdot(imbalance, imbalance), noise + np.finfo(float).tiny)
         offsets = group_means(values - expected, who, count, _FEWEST_TOKENS) + doubted[:, None] * imbalance
         return (offsets * enough[:, None])[who], enough[who]

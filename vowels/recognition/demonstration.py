@@ -46,6 +46,6 @@ def synthesize_corpus(folder: StrPath, speakers: int = 76) -> Path:
 
 
 def demo(*, progress: Callable[[str, int, int], None] | None = None) -> Evaluation:
-    """`evaluate` on 1,520 synthetic vowels with the pitch and formants of 76 real speakers, in three folds."""
+    """`evaluate`, in three folds, on 1,520 synthetic vowels with 76 real speakers' pitch and formants."""
     with TemporaryDirectory(prefix="vowels-demo-") as folder:
         return evaluate(synthesize_corpus(folder), folds=3, progress=progress)

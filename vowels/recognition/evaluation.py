@@ -39,7 +39,8 @@ class Evaluation:
     accuracy: for "mlp", "rbf", "pnn", "art", "gaussian" and "fusion".
     interval: for each of those, 95% limits from resampling the speakers.
     recall: the fusion's share right of each label.
-    weights: each member's weight in the fusion, averaged over the folds. validation: what they were learned on.
+    weights: each member's weight in the fusion, averaged over the folds.
+    weighting: where those come from, in words.
     calibration_error: the mean gap between the fusion's confidence and its accuracy, over ten equal bins.
     incomplete: how many tokens lacked a feature, and so were classified by "gaussian" alone.
     table: a row for each token: label, speaker, fold, predicted, confidence and status.
@@ -52,7 +53,7 @@ class Evaluation:
     interval: dict[str, tuple[float, float]]
     recall: dict[str, float]
     weights: dict[str, float]
-    validation: str
+    weighting: str
     calibration_error: float
     incomplete: int
     table: pd.DataFrame
@@ -184,7 +185,7 @@ def evaluate(
         ),
         recall=dict(zip(classes, recall.tolist(), strict=True)),
         weights=dict(zip(MEMBERS, weights.tolist(), strict=True)),
-        validation=model.fusion.validation_,
+        weighting=model.weighting,
         calibration_error=calibration_error(confidence[labelled & ok], right[ok[labelled], -1]),
         incomplete=tested.incomplete,
         table=table,

@@ -96,14 +96,14 @@ def _from_audio(
 def check_normalization(method: str | None) -> None:
     if method is not None and needs_labels(method):
         raise ValueError(
-            f"{method} reads the vowel labels, so it would leak them to the recogniser; use one such as lobanov"
+            f"{method} reads the vowel labels, and would leak them to the recogniser; try lobanov"
         )
 
 
 def _measurements(
     source: Source, normalize: str | None, channel: int | None, progress: Progress
 ) -> tuple[pd.DataFrame, Array]:
-    """The source's feature columns, or the formants of its audio, normalised if asked; and each row's status."""
+    """The source's features, or the formants of its audio, normalised if asked; and each row's status."""
     tokens, status = source.tokens, np.full(len(source.tokens), "ok", object)
     if source.has_audio:
         plain = Source(tokens[["file", "start", "end", "label", "speaker"]], source.root)

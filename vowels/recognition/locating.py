@@ -7,7 +7,8 @@ from lpcore.checks import Floats
 
 _WINDOW, _HOP = 0.016, 0.005  # seconds
 _BAND = 300, 3000  # hertz: above a voice bar, below most frication
-_THRESHOLD = 0.3  # of the way from the background to the loudest frame
+_LOUD_FRAMES = 7  # the peak is the level that so many frames reach, which a click's do not
+_THRESHOLD = 0.3  # of the way from the background to the peak
 
 
 def find_vowel(signal: Floats, rate: int) -> tuple[float, float]:
@@ -22,8 +23,8 @@ def find_vowel(signal: Floats, rate: int) -> tuple[float, float]:
     # Between formants even a vowel is weak, so this stays low where the file holds nothing else.
     quietest = amplitudes[np.argsort(level)[: 1 + len(level) // 10]].mean(axis=0)
     background = np.sort(quietest)[len(quietest) // 2]
-    margin = _THRESHOLD * abs(level.max() - background)
-    # The run with the largest sum. With the cap, a click cannot outweigh a vowel by being louder.
+    margin = _THRESHOLD * abs(np.sort(level)[-_LOUD_FRAMES] - background)
+    # The run with the largest sum. With the cap, length counts for more than loudness.
     totals = np.concatenate([[0], np.minimum(level - background - margin, margin).cumsum()])
     stop = (totals - np.minimum.accumulate(totals)).argmax()
     if not stop:

@@ -17,60 +17,9 @@ MEMBERS = ("mlp", "rbf", "pnn", "art", "gaussian")
 _VOICE_AXES, _CLASS_AXES = 4, 8
 _MOST_DEVIATIONS = 1e6
 _ROWS_TO_REPEAT = 25_000
-_MLP_ROWS_SEEN = 200_000
-T = dict(
-    noise=0.5,
-    decay=3,
-    ep=10,
-    hidden=128,
-    units=800,
-    ridge=0.2,
-    spread=1.3,
-    cv=3,
-    weights="likelihood",
-    lr=0.01,
-    cov="class",
-    sh=0.3,
-)
-
-
-def _discriminants(values: Floats, groups: Array, most: int) -> Floats:
-    """The axes (features, at most `most`) that best part the groups, with unit variance within them."""
-    complete = ~np.isnan(values).any(axis=1)
-    rows, groups = values[complete], groups[complete]
-    means = group_means(rows, groups, groups.max() + 1)[groups]
-    residuals, means = rows - means, means - rows.mean(axis=0)
-    within = residuals.T @ residuals / len(rows) + 0.01 * np.eye(rows.shape[1])
-    axes = eigh(means.T @ means / len(rows), within)[1][:, ::-1][:, :most]
-    return axes * np.where(axes.sum(axis=0) < 0, -1, 1)
-
-
-def _members(features: int, voice_axes: int, class_axes: int, tokens: int, rows: int) -> list[Any]:
-    """The networks see everything; the two that go by plain distance see the axes that part the classes."""
-    wide = slice(features + 1 + voice_axes)
-    narrow = slice(wide.stop, None)
-    network = MLP(
-        T["hidden"],
-        activation="relu",
-        scale=False,
-        noise=T["noise"] * min(1, features / 50),
-        decay=T["decay"],
-        learning_rate=T["lr"],
-        early_stopping=False,
-        max_epochs=int(np.clip(_MLP_ROWS_SEEN * T["ep"] / 10 // rows, 4, 200)),
-        random_state=0,
-    )
-    units = min(T["units"], 50 * features, rows // 4 + 1)
-    radial = RBF(
-        T["spread"] * wide.stop**0.5, scale=False, max_units=units, ridge=T["ridge"], selection="random"
-    )
-    return [
-        ("mlp", network, wide),
-        ("rbf", radial, wide),
-        ("pnn", PNN(1.6 * tokens ** (-1 / (class_axes + 4)), scale=False), narrow),
-        ("art", CategoryART(0.9 if class_axes < 4 else 0.8, epochs=2, n_networks=3, random_state=0), narrow),
-        ("gaussian", Gaussian(T["cov"], shrinkage=T["sh"]), slice(features)),
-    ]
+_MLP_ROWS_SEEN = 140_000
+# Weights that were learned from a few thousand tokens or fewer mostly did worse than these.
+_USUAL_WEIGHTS, _TOKENS_TO_LEARN_WEIGHTS = (3, 2, 1, 1, 2), 5000
 
 
 class View(NamedTuple):
@@ -95,6 +44,69 @@ class View(NamedTuple):
         )
 
 
+def _discriminants(values: Floats, groups: Array, most: int) -> Floats:
+    """The axes (features, at most `most`) that best part the groups, with unit variance within them."""
+    complete = ~np.isnan(values).any(axis=1)
+    rows, groups = values[complete], groups[complete]
+    means = group_means(rows, groups, groups.max() + 1)[groups]
+    residuals, means = rows - means, means - rows.mean(axis=0)
+    within = residuals.T @ residuals / len(rows) + 0.01 * np.eye(rows.shape[1])
+    axes = eigh(means.T @ means / len(rows), within)[1][:, ::-1][:, :most]
+    return axes * np.where(axes.sum(axis=0) < 0, -1, 1)
+
+
+def _fusion(view: View, tokens: int, rows: int) -> Fusion:
+    """The networks see everything; the two that go by plain distance see the axes that part the classes."""
+    features, class_axes = view.class_axes.shape
+    wide = features + 1 + view.voice_axes.shape[1]
+    breadth = min(1, features / 50)  # few features need little regularisation
+    mlp = MLP(
+        min(128, 16 + 16 * features),
+        activation="relu",
+        scale=False,
+        noise=0.4 * breadth,
+        decay=25 * breadth,
+        learning_rate=0.002,
+        early_stopping=False,
+        max_epochs=max(4, min(_MLP_ROWS_SEEN // rows, 500)),
+        random_state=0,
+    )
+    units = min(800, 50 * features, rows // 2 + 1)
+    rbf = RBF(0.6 * wide**0.75, scale=False, max_units=units, ridge=0.06, selection="random")
+    pnn = PNN(1.6 * tokens ** (-1 / (class_axes + 4)), scale=False)  # Scott's rate
+    art = CategoryART(0.9 if class_axes < 4 else 0.8, epochs=2, n_networks=3, random_state=0)
+    estimators = mlp, rbf, pnn, art, Gaussian("class", shrinkage=0.55 * breadth)
+    columns = slice(wide), slice(wide), slice(wide, None), slice(wide, None), slice(features)
+    members = list(zip(MEMBERS, estimators, columns, strict=True))
+    if tokens < _TOKENS_TO_LEARN_WEIGHTS:
+        return Fusion(members, weights=_USUAL_WEIGHTS, cv=2, calibrate=True)
+    return Fusion(members, weights="likelihood", cv=4, calibrate=True)
+
+
+def _training_rows(values: Floats, labels: Array, speakers: Array) -> tuple[View, Adapter | None, Floats]:
+    """What is learned before the Fusion, and its input (copies × tokens, columns)."""
+    tokens, copies, features = values.shape
+    deviations = np.nanstd(values, axis=(0, 1))
+    scaling = np.array([np.nanmean(values, axis=(0, 1)), np.where(deviations > 1e-12, deviations, 1)])
+    view, classes = View(scaling, np.empty((features, 0)), np.empty((features, 0))), labels.max() + 1
+    by_copy = view.standardize(values).swapaxes(0, 1)
+    standard, truth = by_copy.reshape(-1, features), np.eye(classes)[labels]
+    adapter = Adapter(group_means(by_copy[0], labels, classes), np.bincount(labels) / tokens)
+    shifts, (enough, *_) = zip(*(adapter.offsets(copy, speakers, truth) for copy in by_copy), strict=True)
+    adapts = enough.mean() >= 0.5 and len(np.unique(speakers[enough])) > 1
+    # Half of the rows stay as they are, so that one model also serves speakers that it knows nothing of.
+    copy = np.arange(copies)[:, None]
+    half = (copy + copy // 2 + np.random.default_rng(0).integers(2, size=tokens)) % 2 == 0
+    adapted = (half & enough & adapts).ravel()
+    offsets = np.concatenate(shifts) * adapted[:, None]
+    if adapts:
+        axes = _discriminants(standard, (speakers + 1 + copy * (speakers.max() + 2)).ravel(), _VOICE_AXES)
+        view = view._replace(voice_axes=axes / np.maximum(np.nanstd(standard @ axes, axis=0), 1))
+    axes = _discriminants(standard - offsets, np.tile(labels, copies), min(classes - 1, _CLASS_AXES))
+    view = view._replace(class_axes=axes)
+    return view, adapter if adapts else None, view.columns(standard, offsets, adapted)
+
+
 class Model(NamedTuple):
     """A fitted recogniser of class indices. Without an adapter, speakers are not used."""
 
@@ -111,36 +123,21 @@ class Model(NamedTuple):
             raise ValueError("no training token has all its features; leave the emptiest out with --features")
         if values.shape[1] == 1 and len(values) <= _ROWS_TO_REPEAT:  # once adapted and once not
             values = np.repeat(values, 2, axis=1)
-        tokens, copies, features = values.shape
-        deviations = np.nanstd(values, axis=(0, 1))
-        scaling = np.array([np.nanmean(values, axis=(0, 1)), np.where(deviations > 1e-12, deviations, 1)])
-        view = View(scaling, np.empty((features, 0)), np.empty((features, 0)))
-        standard, y = view.standardize(values).swapaxes(0, 1), np.tile(labels, copies)
-        classes = labels.max() + 1
+        tokens, copies = values.shape[:2]
         with serial_blas():
-            adapter = Adapter(group_means(standard[0], labels, classes), np.bincount(labels) / tokens)
-            truth = np.eye(classes)[labels]
-            shifts, enough = zip(*(adapter.offsets(copy, speakers, truth) for copy in standard), strict=True)
-            adapts = enough[0].mean() >= 0.5 and len(np.unique(speakers[enough[0]])) > 1
-            # Half of the rows stay as they are, so that one model also serves speakers it knows nothing of.
-            turn = np.arange(copies)[:, None]
-            half = (turn + turn // 2 + np.random.default_rng(0).integers(2, size=tokens)) % 2 == 0
-            adapted = (half & enough[0] & adapts).ravel()
-            standard, offsets = standard.reshape(-1, features), np.concatenate(shifts) * adapted[:, None]
-            if adapts:
-                voices = (speakers + 1 + turn * (speakers.max() + 2)).ravel()
-                axes = _discriminants(standard, voices, _VOICE_AXES)
-                view = view._replace(voice_axes=axes / np.maximum(np.nanstd(standard @ axes, axis=0), 1))
-            view = view._replace(
-                class_axes=_discriminants(standard - offsets, y, min(classes - 1, _CLASS_AXES))
-            )
-            columns = view.columns(standard, offsets, adapted)
+            view, adapter, columns = _training_rows(values, labels, speakers)
         # Without two speakers to hold out in turn, at least the copies of a token stay together.
         known = speakers if len(np.unique(speakers)) > 1 else np.full(tokens, -1)
-        groups = np.where(known < 0, known.max() + 1 + np.arange(tokens), known)
-        members = _members(features, view.voice_axes.shape[1], view.class_axes.shape[1], tokens, len(y))
-        fusion = Fusion(members, weights=T["weights"], steps=20, cv=T["cv"], calibrate=True)
-        return cls(view, adapter if adapts else None, fusion.fit(columns, y, np.tile(groups, copies)))
+        groups = np.unique(np.where(known < 0, -1 - np.arange(tokens), known), return_inverse=True)[1]
+        fusion = _fusion(view, tokens, len(columns))
+        return cls(view, adapter, fusion.fit(columns, np.tile(labels, copies), np.tile(groups, copies)))
+
+    @property
+    def weighting(self) -> str:
+        """Where the weights come from, in words."""
+        if self.fusion.weights == "likelihood":
+            return f"learned from {self.fusion.validation_}"
+        return f"fixed, as there are fewer than {_TOKENS_TO_LEARN_WEIGHTS:,} tokens to train on"
 
     def columns(self, values: Floats, speakers: Array) -> Floats:
         """The Fusion's input for values (tokens, features), adapted to each speaker where that is safe."""

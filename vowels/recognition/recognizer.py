@@ -55,16 +55,17 @@ def fit_model(examples: Examples, labels: Array, speakers: Array, chosen: Array)
 class Recognizer(Saveable, BaseEstimator, kind="vowels.Recognizer"):
     """Names the vowel of each token, from audio or from a table of measurements.
 
-    It is one `fusion.Fusion` of the five classifiers. Where a source names speakers, each speaker's tokens are
-    read together, without their labels, to adapt to the voice.
+    It is one `fusion.Fusion` of the five classifiers. Where a source names speakers, each speaker's tokens
+    are read together, without their labels, to adapt to the voice.
 
     normalize: classify by formants that this method has normalised, one that needs no labels.
 
     The methods take a source, and `tier`, `labels`, `speaker_from`, `label`, `speaker` and `features`, as
     `read_source` does; and `channel` and `progress` as `vowels.corpus.walk` does.
 
-    Fitted: `classes_`; `fusion_`; `features_`, the table's columns, empty for audio; `status_` (tokens,), "ok" or
-    why a training token was left out; and `incomplete_`, how many lacked a feature. The last two are not saved.
+    Fitted: `classes_`; `fusion_`; `weighting_`, where its weights come from; `features_`, the table's
+    columns, empty for audio; `status_` (tokens,), "ok" or why a training token was left out; and
+    `incomplete_`, how many lacked a feature. The last two are not saved.
     """
 
     def __init__(self, normalize: str | None = None) -> None:
@@ -73,6 +74,10 @@ class Recognizer(Saveable, BaseEstimator, kind="vowels.Recognizer"):
     @property
     def fusion_(self) -> Fusion:
         return self._model.fusion
+
+    @property
+    def weighting_(self) -> str:
+        return self._model.weighting
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "classes_")

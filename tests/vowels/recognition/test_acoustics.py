@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+from scipy.signal import resample_poly
+
+import lpcore
+from vowels.recognition.acoustics import WIDTH, describe
+from vowels.recognition.locating import find_vowel
+
+RATE = 16_000
+SPAN = np.array([[0.15, 0.4]])
+
+
+def word(formants=(600, 1200, 2500, 3400, 4500), pitch=130, snr=40):
+    vowel = lpcore.synthesize_vowels(formants, 100, pitch, rate=RATE, length=4000)
+    return lpcore.add_noise(np.pad(vowel, (2400, 3200)), snr, span=(2400, 6400), random_state=0)
+
+
+def test_features_end_in_duration_and_pitch():
+    features = describe(word(), RATE, SPAN)
+    assert features.shape == (1, 1, WIDTH)
+    np.testing.assert_allclose(np.exp(features[0, 0, -2:]), [0.25, 130], rtol=0.01)
+
+
+@pytest.mark.parametrize("rate", [8000, 11_025, 22_050, 44_100, 48_000])
+def test_the_sample_rate_matters_far_less_than_the_vowel(rate):
+    features = describe(word(), RATE, SPAN)
+    neighbour = describe(word((660, 1320, 2500, 3400, 4500)), RATE, SPAN)
+    resampled = describe(resample_poly(word(), rate, RATE), rate, SPAN)
+    assert np.linalg.norm((resampled - features)[..., :14]) < 0.15 * np.linalg.norm(
+        (neighbour - features)[..., :14]
+    )
+
+
+def test_the_level_changes_nothing():
+    np.testing.assert_allclose(describe(word() * 1e-5, RATE, SPAN), describe(word(), RATE, SPAN), atol=1e-9)
+
+
+def test_a_batch_equals_its_rows_and_the_first_copy_is_unaltered():
+    starts = np.linspace(0, 0.5, 19)
+    spans, signal = np.column_stack([starts, starts + 0.1]), word()
+    alone = np.concatenate([describe(signal, RATE, span[None]) for span in spans])
+    np.testing.assert_allclose(describe(signal, RATE, spans), alone, atol=1e-9)
+    copies = describe(signal, RATE, spans, copies=5)
+    np.testing.assert_allclose(copies[:, :1], alone, atol=1e-9)
+    assert (np.abs(copies[:, 1:] - alone).max(axis=2) > 0.01).all()
+
+
+@pytest.mark.parametrize("samples", [3, 100, 511, 513])
+@pytest.mark.parametrize("rate", [8000, 16_000])
+def test_tiny_recordings_give_finite_features(samples, rate):
+    signal = word()[3000 : 3000 + samples]
+    assert np.isfinite(describe(signal, rate, np.array([find_vowel(signal, rate)]), copies=16)).all()
+
+
+@pytest.mark.parametrize("snr", [60, 10, 0])
+def test_the_vowel_is_found(snr):
+    np.testing.assert_allclose(find_vowel(word(snr=snr), RATE), SPAN[0], atol=0.025)
+
+
+def test_a_click_is_not_taken_for_the_vowel():
+    signal = word()
+    signal[8500] = 10
+    np.testing.assert_allclose(find_vowel(signal, RATE), SPAN[0], atol=0.015)
+
+
+def test_a_file_that_is_all_vowel_is_taken_whole():
+    fading = word()[2400:6400] * np.linspace(1, 0.5, 4000)
+    np.testing.assert_allclose(find_vowel(fading, RATE), [0, 0.25], atol=0.015)
