@@ -94,13 +94,16 @@ class NumpyPNN(ClassifierMixin, BaseEstimator):
         return numpy_pnn(*self.rows_, X, self.spread).argmax(axis=1)
 
 
-def test_pnn_spread(race, size):
-    X, y, _, _ = timit_sized(12, size(TRAIN))
+def test_pnn_spread(race, figure, size):
+    X, y, queries, truth = timit_sized(12, size(TRAIN))
     split = [(np.arange(len(X) // 5, len(X)), np.arange(len(X) // 25))]
     search = GridSearchCV(NumpyPNN(), {"spread": np.geomspace(0.5, 4, 7)}, cv=split, refit=False)
 
     def agree(ours, theirs):
-        assert 0.4 < ours / theirs < 2.5
+        # Ours minimises the log loss, and the grid maximises accuracy, which here favours a wider spread.
+        scores = [PNN(spread).fit(X, y).score(queries, truth) for spread in (ours, theirs)]
+        figure("PNN at our spread and at the grid's: accuracy", "{:.1%} against {:.1%}".format(*scores))
+        assert scores[0] > scores[1] - 0.08
 
     race(
         "PNN choosing its spread, 26,338 × 12",

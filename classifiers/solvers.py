@@ -17,7 +17,7 @@ _NO_NOISE = np.empty(0)
 # Held-out rows are scored after a round: an epoch, but within these numbers of steps.
 _SHORTEST_ROUND, _LONGEST_ROUND = 25, 200
 # Exploring ends when the held-out loss has not fallen by this much for so many rounds.
-_LEAST_GAIN, _PATIENCE = 1e-3, 5
+_LEAST_GAIN, _PATIENCE = 1e-3, 10
 _FEWEST_FINAL_STEPS = 400
 
 
@@ -104,7 +104,7 @@ class Adam:
         length = min(max(count // BATCH, _SHORTEST_ROUND), _LONGEST_ROUND, steps)
         if held_out is not None:
             useful = self._explore(held_out, goal, length, steps // 2)
-            steps = min(max(useful, _FEWEST_FINAL_STEPS, count // BATCH), steps - self.steps)
+            steps = min(max(2 * useful, _FEWEST_FINAL_STEPS, count // BATCH), steps - self.steps)
         for first in range(0, steps, length):
             self._run(self.rate * (1 - np.arange(first, min(first + length, steps)) / steps))
             if self.error <= goal:
