@@ -79,7 +79,7 @@ def clock(benchmark):
 @pytest.fixture
 def figure():
     """figure(work, value): put a measured accuracy or amount of memory, as text, under the table."""
-    return lambda work, value: ROWS.append(Row(work, figure=value))
+    return lambda work, value, table="figures": ROWS.append(Row(work, figure=value, table=table))
 
 
 def pytest_terminal_summary(terminalreporter, config):

@@ -22,6 +22,13 @@ NAMED = (
 )
 
 
+HEADERS = {
+    "races": ("Work", "lpcore", "Rival", "Its time", "Ratio", "Target"),
+    "figures": ("Measurement", "Result"),
+    "growth": ("Call", "Time for 100 / 51,414 / 514,140 rows; peak memory for the last, result included"),
+}
+
+
 @dataclass
 class Row:
     work: str
@@ -31,6 +38,7 @@ class Row:
     target: float | None = None
     limit: float | None = None
     figure: str = ""
+    table: str = "races"
 
 
 def duration(seconds):
@@ -44,6 +52,8 @@ def three_digits(value):
 
 
 def cells(row):
+    if row.figure:
+        return row.work, row.figure
     if row.theirs is None:
         goal = f"{row.limit:g} s" + (" **missed**" if row.ours > row.limit else "") if row.limit else ""
         return row.work, duration(row.ours), "", "", "", goal
@@ -59,13 +69,10 @@ def table(header, rows):
 
 
 def markdown(rows):
-    timed = [cells(row) for row in rows if not row.figure]
-    figures = [(row.work, row.figure) for row in rows if row.figure]
-    return (
-        table(("Work", "lpcore", "Rival", "Its time", "Ratio", "Target"), timed)
-        + "\n"
-        + table(("Measurement", "Result"), figures)
+    tables = (
+        table(header, [cells(row) for row in rows if row.table == name]) for name, header in HEADERS.items()
     )
+    return "\n".join(filter(None, tables))
 
 
 def machine():

@@ -17,7 +17,7 @@ from lpcore.parallel import run_blocks
 Window = str | tuple[Any, ...] | ArrayLike | None
 Indices = NDArray[np.int64]
 
-_READ_IN_PLACE = (np.dtype(np.float64), np.dtype(np.float32), np.dtype(np.int16))
+_READ_IN_PLACE = tuple(map(np.dtype, ("float64", "float32", "int16", "int32")))
 _NO_WINDOW = checks.frozen(np.empty(0))
 _SAMPLES_PER_COPY = 1 << 16
 # These spare the second that importing scipy.signal takes.

@@ -90,6 +90,7 @@ def test_spans_equal_separate_calls(method, window):
 LAYOUTS = {
     "int16": lambda x: x.astype("i2"),
     "int32": lambda x: x.astype("i4"),
+    "int64": lambda x: x.astype("i8"),
     "float32": lambda x: x.astype("f4"),
     "big-endian": lambda x: x.astype(">f8"),
     "strided": lambda x: x[..., ::2],
