@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from classifiers.base import Classifier, over_tiles
+from classifiers.base import Classifier, over_tiles, run_each
 from classifiers.inputs import generator
 from classifiers.storage import State
 from lpcore.checks import Floats, choice, integer, number
@@ -14,7 +14,6 @@ from lpcore.kernels.compile import Array
 from lpcore.kernels.resonance import COUNT, RELABEL, SKIP, TRACK, complement_code, learn, set_nodes, winners
 from lpcore.kernels.vector import LANES, aligned, padded
 from lpcore.kernels.vigilance import GROUP
-from lpcore.parallel import run_blocks
 
 MAX_NETWORKS = 1000
 MAX_FEATURES = 2**13
@@ -210,11 +209,8 @@ class CategoryART(Classifier, kind="classifiers.CategoryART"):
             widened = np.zeros((len(votes), len(classes)), np.int64)
             widened[:, earlier] = votes
             learners.append(_Learner(Nodes(weights, widened), coded, rough, labels, rule, epochs, rng))
-        turn_ns = min(50 * coded.size * epochs, 3e7)
         while busy := [learner for learner in learners if learner.busy()]:
-            run_blocks(
-                lambda start, stop: [learner.turn() for learner in busy[start:stop]], len(busy), turn_ns
-            )
+            run_each(_Learner.turn, busy, min(50 * coded.size * epochs, 3e7))
         networks = [learner.nodes() for learner in learners]
         self._adopt(networks, bounds, rule.choice, passes if rule.on_mismatch == COUNT else 0, classes)
         return self

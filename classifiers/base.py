@@ -137,6 +137,12 @@ def over_tiles(
     )
 
 
+def run_each(work: Callable[[Any], Any], parts: list[Any], part_ns: float) -> list[Any]:
+    """work(part) for each part, on threads."""
+    lists = run_blocks(lambda start, stop: [work(part) for part in parts[start:stop]], len(parts), part_ns)
+    return [result for results in lists for result in results]
+
+
 _blas_lock = threading.Lock()
 _blas_holders: list[Any] = []
 _blas = cache(lambda: ThreadpoolController().select(user_api="blas"))

@@ -131,8 +131,9 @@ def _discriminant(means: Floats, covariances: Floats, priors: Floats) -> tuple[F
 
 
 def _classify(
-    X: Floats, picks: Array, scaling: Floats, weights: Floats, constants: Floats | None, out: Floats
+    X: Floats, picks: Array, scaling: Floats, discriminant: tuple[Floats, Floats | None], out: Floats
 ) -> None:
+    weights, constants = discriminant
     features, classes = X.shape[1], out.shape[1]
     sizes = np.array([features, classes])
 
@@ -157,6 +158,7 @@ class Gaussian(Classifier, kind="classifiers.Gaussian"):
     """
 
     _allows_nan = True
+    _discriminant: tuple[Floats, Floats | None]
 
     def __init__(
         self, covariance: str = "pooled", priors: ArrayLike | None = None, shrinkage: float = 0.0
@@ -234,7 +236,7 @@ class Gaussian(Classifier, kind="classifiers.Gaussian"):
         out = np.empty((len(X), len(self.classes_)))
         missing = np.isnan(X)
         if not missing.any():
-            _classify(X, np.arange(len(X)), self._scaling, *self._discriminant, out)
+            _classify(X, np.arange(len(X)), self._scaling, self._discriminant, out)
             return out
         keys = np.packbits(missing, axis=1)
         order = np.lexsort(keys.T)
@@ -245,7 +247,7 @@ class Gaussian(Classifier, kind="classifiers.Gaussian"):
                 absent = missing[picks[0]]
                 covariances = np.where(absent[:, None] | absent, np.eye(len(absent)), self._covariances)
                 discriminant = _discriminant(self._means * ~absent, covariances, self.priors_)
-                _classify(X, picks, self._scaling * ~absent, *discriminant, out)
+                _classify(X, picks, self._scaling * ~absent, discriminant, out)
         return out
 
     def _state(self) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from classifiers.base import Classifier, over_tiles
+from classifiers.base import Classifier, over_tiles, run_each
 from classifiers.inputs import column_scaling, encode_groups, sample, wants_scaling
 from classifiers.storage import State
 from classifiers.units import given_spread, per_spread, scaled, typical_radius, unit_matrix
@@ -18,7 +18,6 @@ from lpcore.kernels.parzen import GROUP, class_sums, held_out_sums
 from lpcore.kernels.radial import BLOCK
 from lpcore.kernels.spatial import sort_into_leaves
 from lpcore.kernels.tiles import TILE
-from lpcore.parallel import run_blocks
 
 # With more features than this, bounding boxes rule out too little to pay for themselves.
 _MOST_BOXED_FEATURES = 8
@@ -33,11 +32,7 @@ def _sort_runs(points: Floats, order: Array, edges: Array, leaf: int) -> None:
         for first, stop in pairwise(edges)
         for start in range(first, stop, _SORTED_TOGETHER)
     ]
-    run_blocks(
-        lambda start, stop: [sort_into_leaves(points[run], order[run], leaf) for run in runs[start:stop]],
-        len(runs),
-        150 * len(points) / len(runs),
-    )
+    run_each(lambda run: sort_into_leaves(points[run], order[run], leaf), runs, 150 * len(points) / len(runs))
 
 
 def _by_class(labels: Array) -> tuple[Array, Array, Array]:

@@ -1,13 +1,13 @@
 """Least squares on Gaussian units: growing a network, its output layer, and its error on held-out rows."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.linalg.lapack import dposv
 from scipy.optimize import minimize
 
+from classifiers.base import run_each
 from classifiers.units import scaled, unit_matrix
 from lpcore.checks import Floats, frozen
 from lpcore.kernels.compile import Array
@@ -20,12 +20,6 @@ from lpcore.parallel import run_blocks
 
 def _split(picks: Array, size: int) -> list[Array]:
     return [picks[first : first + size] for first in range(0, len(picks), size)]
-
-
-def _each(work: Callable[[Array], Any], parts: list[Array], part_ns: float) -> list[Any]:
-    """work(part) for each part, on threads."""
-    lists = run_blocks(lambda start, stop: [work(part) for part in parts[start:stop]], len(parts), part_ns)
-    return [result for results in lists for result in results]
 
 
 class Layer(NamedTuple):
@@ -74,7 +68,7 @@ class Examples(NamedTuple):
             return columns @ columns.T
 
         for some in _split(picks, wave):
-            for products in _each(work, _split(some, block), block * size * (size / 40 + 2)):
+            for products in run_each(work, _split(some, block), block * size * (size / 40 + 2)):
                 total += products
         return total
 
@@ -119,18 +113,21 @@ def sharpen(
     penalty: Floats,
     temperature: float,
 ) -> Floats:
-    """Move an output layer towards the least penalised log loss of softmax(outputs / temperature).
+    """Move an output layer w towards the least T · (log loss of softmax(outputs / T)) + w · penalty · w.
 
+    The factor T puts the log loss on about the scale of the squared error, for which the penalty was chosen.
     gram: an estimate of the picks' Gram matrix. In the coordinates that it whitens, a few steps are enough.
     """
     size = weights.shape[1]
-    penalty = np.pad(penalty, (0, 1))
+    penalty = np.pad(2 * penalty, (0, 1))
     # A softmax's curvature is about p (1 - p) for each class.
     curvature = gram[:size, :size] * (0.5 / examples.classes / temperature) + penalty
     root = np.linalg.cholesky(curvature + np.eye(size) * 1e-13 * np.trace(curvature))
     parts = _split(picks, max(256, 2**17 // size))
     part_ns = len(parts[0]) * (size + 100) * examples.classes / 5
-    blocks = _each(lambda part: (layer.columns(examples.rows, part), examples.labels[part]), parts, part_ns)
+    blocks = run_each(
+        lambda part: (layer.columns(examples.rows, part), examples.labels[part]), parts, part_ns
+    )
 
     def unwhitened(point: Floats) -> Floats:
         return solve_triangular(root, point.reshape(size, -1), trans="T", lower=True, check_finite=False).T

@@ -1,6 +1,7 @@
 """The two solvers that train a perceptron."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -38,27 +39,27 @@ class Training(NamedTuple):
 def gdx(training: Training, goal: float, max_epochs: int) -> tuple[int, float]:
     """Batch descent with momentum and an adaptive rate. Returns the epochs and the mean squared error."""
     (scaling, sizes, weights, relu, soft), rows, labels = training
-    picks, entries, row_ns = np.arange(len(rows)), len(rows) * int(sizes[-1]), training.row_ns()
-    spare = [training.scratch()]
+    entries, row_ns, spare = len(rows) * int(sizes[-1]), training.row_ns(), [training.scratch()]
+    # Half a second's rows at a time, so that few blocks' gradients are held at once.
+    waves = np.array_split(np.arange(len(rows)), math.ceil(len(rows) * row_ns / 5e8))
 
-    def work(start: int, stop: int) -> tuple[float, Floats]:
+    def work(picks: Array, start: int, stop: int) -> tuple[float, Floats]:
         try:
             scratch = spare.pop()
         except IndexError:
             scratch = training.scratch()
-        gradient = np.zeros(len(weights))
-        squares = add_gradient(
-            rows, labels, picks[start:stop], scaling, sizes, trial, relu, soft, *scratch, gradient, _NO_NOISE
-        )
+        gradient, network = np.zeros(len(weights)), (scaling, sizes, trial, relu, soft)
+        squares = add_gradient(rows, labels, picks[start:stop], *network, *scratch, gradient, _NO_NOISE)
         spare.append(scratch)
         return squares, gradient
 
     def error_and_descent() -> tuple[float, Floats]:
-        (squares, gradient), *others = run_blocks(work, len(rows), row_ns, multiple=BATCH)
-        for more_squares, more_gradient in others:
-            squares += more_squares
-            gradient += more_gradient
-        return squares / entries, gradient * (-2 / entries)
+        total, descent = 0.0, np.zeros(len(weights))
+        for picks in waves:
+            for squares, gradient in run_blocks(partial(work, picks), len(picks), row_ns, multiple=BATCH):
+                total += squares
+                descent -= gradient
+        return total / entries, descent * (2 / entries)
 
     trial, rate, epoch = weights.copy(), 0.01, 0
     error, descent = error_and_descent()

@@ -80,12 +80,12 @@ class Trials:
         return best
 
     def search(self, spread: float | None, ridge: float | None, most: int, radius: float) -> Setting:
-        """Climb along the spread and then the units, with the best ridge at each step."""
+        """Climb along the spread, with the best ridge at each step, and then along the units."""
 
         def times(name: str, factor: float, low: float, high: float) -> Callable[[Setting], Setting]:
             def move(setting: Setting) -> Setting:
                 moved = setting._replace(**{name: min(max(getattr(setting, name) * factor, low), high)})
-                return moved if name == "ridge" else tuned(moved)
+                return tuned(moved) if name == "spread" else moved
 
             return move
 

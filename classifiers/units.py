@@ -21,7 +21,7 @@ def given_spread(spread: Any) -> float | None:
 
 def per_spread(scaling: Floats, spread: float) -> Floats:
     """The scaling that also divides by the spread."""
-    return scaling / [[1], [spread]]
+    return np.array([scaling[0], scaling[1] / spread])
 
 
 def scaled(X: Floats, scaling: Floats) -> Floats:

@@ -54,6 +54,13 @@ def test_labels_keep_their_type_and_order_the_columns(model, names):
     assert np.mean(model.classes_[model.predict_proba(QUERIES).argmax(axis=1)] == names[TRUTH]) > 0.85
 
 
+@pytest.mark.parametrize("dtype", ["category", "string", "Int64"])
+def test_labels_and_groups_from_a_table(dtype):
+    labels, groups = pd.Series(Y).astype(dtype), pd.Series(np.arange(240) // 10).astype(dtype)
+    predicted = PNN().fit(X, labels, groups.where(np.arange(240) > 20)).predict(X)
+    assert np.mean(predicted == labels) > 0.85
+
+
 def test_a_constant_column_and_a_class_with_one_token(model):
     rows = np.column_stack([np.vstack([X, [12, 12, 12]]), np.full(241, 0.1)])
     model.fit(rows, np.append(Y, 9))
