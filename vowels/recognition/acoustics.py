@@ -5,6 +5,7 @@ features do not depend on the sample rate or the gain. A saved model stands on e
 one, raise RECIPE and keep the old values for the models that name them.
 """
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 import lpcore
 from lpcore.checks import Floats
+from lpcore.kernels.compile import Array
 
 RECIPE = 1
 LOWEST_RATE = 8000
@@ -26,7 +28,7 @@ _ORDER = 14
 _TERMS = (14, 12, 8, 4)  # the highest cepstrum kept in each term of the trajectory's cosine series
 _CONTEXT_TERMS = 5
 _PEAK_ORDER, _PEAK_TERMS = 8, 2
-_USUAL_PITCH = 150.0
+_PITCH_WINDOW, _USUAL_PITCH = 0.05, 150.0  # seconds, hertz
 
 WIDTH = sum(_TERMS) + len(_TERMS) - 1 + 2 * _CONTEXT_TERMS + _PEAK_ORDER * _PEAK_TERMS + 2
 
@@ -36,7 +38,7 @@ _SNRS = (np.inf, 10, np.inf, 0, np.inf, 20, np.inf, 5)
 _EDGE_JITTER = 0.07  # of the duration
 _FIRST_CUT, _CUT_EVERY = 2, 6  # these copies have no context, like vowels that were cut out of their words
 _NOISE_SAMPLES = 1 << 16
-_ROWS_AT_ONCE = 16
+_SAMPLES_AT_ONCE = 1 << 16
 
 _CENTRES = np.linspace(np.log1p(_LOWEST / _KNEE), np.log1p(_HIGHEST / _KNEE), _BANDS)
 _EMPHASIS = np.sqrt(1 + (_KNEE * np.expm1(_CENTRES) / 500) ** 2)
@@ -111,45 +113,65 @@ def _peaks(bands: Floats) -> Floats:
     return series.reshape(*series.shape[:2], -1)
 
 
-def _describe(signal: Floats, rate: int, spans: Floats, copies: int, seed: int) -> Floats:
-    tables = _tables(rate, copies)
+def _frames(
+    signal: Floats, rate: int, edges: Floats, limits: Array, places: Array, tables: _Tables
+) -> Floats:
+    """Frames (tokens, copies, frames, samples), each copy with its noise from its own place in the store.
+
+    limits: (tokens, 2), the first sample and the length of each token's recording within the signal.
+    """
     length = len(tables.window)
-    edges = np.repeat(spans[:, None], copies, axis=1)
-    if copies > 1:
-        random = np.random.default_rng(seed)
-        edges[:, 1:] += random.normal(0, _EDGE_JITTER, edges[:, 1:].shape) * np.diff(edges[:, 1:])
     start, end = edges[..., :1], edges[..., 1:]
     times = np.concatenate([start + (end - start) * _SHARES, start - _CONTEXT, end + _CONTEXT], axis=-1)
     cut = (slice(None), slice(_FIRST_CUT, None, _CUT_EVERY))
     times[cut] = np.clip(times[cut], start[cut] + _WINDOW / 2, end[cut] - _WINDOW / 2)
-    firsts = np.clip(times * rate - length / 2, 0, len(signal) - length).astype(np.intp)
-    frames = lpcore.frames(signal, length, 1)[firsts]
-    if copies > 1:
+    origin, samples = limits.T[..., None, None]
+    firsts = np.clip(times * rate - length / 2, 0, samples - length).astype(np.intp)
+    frames = lpcore.frames(signal, length, 1)[origin + firsts]
+    if len(noisy := np.flatnonzero(tables.noise_gains)):
         vowel = frames[:, 0, : len(_SHARES)]
         amplitude = np.sqrt(np.vecdot(vowel, vowel).mean(axis=-1) / length)[:, None, None]
-        for copy in np.flatnonzero(tables.noise_gains):
-            places = (
-                firsts[:, copy] + random.integers(_NOISE_SAMPLES, size=(len(spans), 1))
-            ) % _NOISE_SAMPLES
-            frames[:, copy] += tables.noise[places] * (amplitude * tables.noise_gains[copy])
-    bands = _bands(frames, tables)
-    return np.concatenate([_trajectories(bands), _peaks(bands), np.log(end - start)], axis=-1)
+        for copy in noisy:
+            noise = tables.noise[(firsts[:, copy] + places[:, copy, None]) % _NOISE_SAMPLES]
+            frames[:, copy] += noise * (amplitude * tables.noise_gains[copy])
+    return frames
 
 
-def describe(signal: Floats, rate: int, spans: Floats, copies: int = 1, seed: int = 0) -> Floats:
-    """Features (tokens, copies, WIDTH) of the vowels at spans (tokens, 2), in seconds.
+def _pitch(signal: Floats, rate: int, spans: Floats, limits: Array) -> Floats:
+    """Each vowel's median pitch (tokens, 1). Only digital silence has none."""
+    origin, samples = limits.T[..., None]
+    reach = _PITCH_WINDOW * rate / 2 + 1
+    centres = np.clip((spans[:, :1] + np.diff(spans) * (0.3, 0.5, 0.7)) * rate, reach, samples - reach)
+    f0 = lpcore.pitch(signal, rate, (origin + centres.astype(np.intp) + 0.25) / rate, voicing=0)
+    return np.sort(np.where(np.isnan(f0), _USUAL_PITCH, f0))[:, 1:2]
+
+
+def describe(
+    signals: Sequence[Floats], rate: int, spans: Sequence[Floats], copies: int = 1, seed: int = 0
+) -> Floats:
+    """Features (tokens, copies, WIDTH) of the vowels in several signals, at spans (n, 2) seconds in each.
 
     Copy 0 is the recording as it is. The others are for training: each has a longer or shorter vocal tract
     and slightly moved edges, and every second one has white noise.
     """
-    if shortfall := max(0, round(_WINDOW * rate) - len(signal)):
-        signal = np.pad(signal, (0, shortfall))
-    step = max(1, _ROWS_AT_ONCE // copies)
-    features = np.empty((len(spans), copies, WIDTH))
-    for first in range(0, len(spans), step):
-        rows = slice(first, first + step)
-        features[rows, :, :-1] = _describe(signal, rate, spans[rows], copies, seed + first)
-    f0 = lpcore.pitch(signal, rate, spans[:, :1] + np.diff(spans) * (0.3, 0.5, 0.7), voicing=0)
-    median = np.sort(np.where(np.isnan(f0), _USUAL_PITCH, f0))[:, 1:2]
-    features[..., -1] = np.log(median) + _PITCH_PER_WARP * _tables(rate, copies).warps
-    return features
+    tables, shortest = _tables(rate, copies), round(_PITCH_WINDOW * rate) + 4
+    signals = [each if len(each) >= shortest else np.pad(each, (0, shortest - len(each))) for each in signals]
+    sizes = np.array([len(each) for each in signals])
+    limits = np.repeat(
+        np.column_stack([sizes.cumsum() - sizes, sizes]), [len(each) for each in spans], axis=0
+    )
+    signal, vowels = np.concatenate(signals), np.concatenate(spans)
+
+    random, edges = np.random.default_rng(seed), np.repeat(vowels[:, None], copies, axis=1)
+    edges[:, 1:] += random.normal(0, _EDGE_JITTER, edges[:, 1:].shape) * np.diff(edges[:, 1:])
+    places = random.integers(_NOISE_SAMPLES, size=edges.shape[:2])
+    step = max(1, _SAMPLES_AT_ONCE // (tables.size * len(_SHARES) * copies))
+    blocks = (slice(first, first + step) for first in range(0, len(edges), step))
+    bands = np.concatenate(
+        [
+            _bands(_frames(signal, rate, edges[rows], limits[rows], places[rows], tables), tables)
+            for rows in blocks
+        ]
+    )
+    log_pitch = np.log(_pitch(signal, rate, vowels, limits)) + _PITCH_PER_WARP * tables.warps
+    return np.dstack([_trajectories(bands), _peaks(bands), np.log(np.diff(edges)), log_pitch])

@@ -50,7 +50,9 @@ class Adapter(NamedTuple):
         count, n = len(sizes), np.maximum(sizes, 1)[:, None]
         said = np.bincount(who * classes + probabilities.argmax(axis=1), minlength=count * classes)
         variety = _variety(said.reshape(count, classes) / n)
-        enough = (sizes >= _FEWEST_TOKENS) & (variety > max(1.5, _LEAST_VARIETY * _variety(self.shares)))
+        enough = (sizes >= _FEWEST_TOKENS) & (
+            variety > max(1.5, _LEAST_VARIETY * float(_variety(self.shares)))
+        )
         enough[0] = False
 
         expected = probabilities @ self.means

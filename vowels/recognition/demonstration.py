@@ -25,7 +25,7 @@ def synthesize_corpus(folder: StrPath, speakers: int = 76) -> Path:
         table = pd.read_csv(file)
     table = table[table["speaker"].isin(np.linspace(1, table["speaker"].max(), speakers).round())]
     ramp = np.minimum(1, np.arange(_VOWEL) / (0.02 * _RATE))
-    tokens = []
+    tokens, random = [], np.random.default_rng(0)
     for speaker, rows in table.groupby("speaker"):
         measured = rows[["F1", "F2", "F3"]].to_numpy(float)
         # Higher formants were not measured. They are put where a uniform tube with the speaker's F3 has them.
@@ -35,7 +35,7 @@ def synthesize_corpus(folder: StrPath, speakers: int = 76) -> Path:
         signal = np.pad(vowels * ramp * ramp[::-1], ((0, 0), (_PAUSE, _PAUSE))).ravel()
         name = f"speaker{speaker}.wav"
         soundfile.write(
-            Path(folder, name), lpcore.add_noise(signal, _BACKGROUND_SNR, random_state=speaker), _RATE
+            Path(folder, name), lpcore.add_noise(signal, _BACKGROUND_SNR, random_state=random), _RATE
         )
         starts = _PAUSE + np.arange(len(rows)) * (_VOWEL + 2 * _PAUSE)
         tokens.append(

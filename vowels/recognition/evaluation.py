@@ -23,7 +23,7 @@ from vowels.recognition.examples import (
     without_speakers,
 )
 from vowels.recognition.model import MEMBERS
-from vowels.recognition.recognizer import fit_model, labels_of
+from vowels.recognition.recognizer import fit_model, labels_of, named
 
 NAMES = (*MEMBERS, "fusion")
 
@@ -169,7 +169,7 @@ def evaluate(
 
     table = found.tokens[["label", "speaker"]].assign(
         fold=fold,
-        predicted=np.append(classes, None)[chosen[:, -1]],
+        predicted=named(chosen[:, -1], classes),
         confidence=confidence,
         status=np.where(labelled, tested.status, "no label"),
     )

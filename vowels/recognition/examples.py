@@ -48,43 +48,52 @@ class Examples(NamedTuple):
         return int((self.ok & np.isnan(self.values[:, 0]).any(axis=1)).sum())
 
 
-def _in_noise(signal: Floats, clip: Clip, span: Floats, snr: float, seed: int) -> tuple[Floats, Floats]:
-    """One token in white noise that is set by the vowel's level: its features and its span."""
-    first, last = 0, len(signal)
-    if clip.bounded:
-        first, last = (
-            max(0, int((span[0] - MARGIN_SECONDS) * clip.rate)),
-            int((span[1] + MARGIN_SECONDS) * clip.rate),
-        )
-    excerpt, inside = signal[first:last], span - first / clip.rate
-    vowel = np.clip(inside * clip.rate + (0, 1), 0, len(excerpt)).astype(int)
-    noisy = lpcore.add_noise(excerpt, snr, span=vowel, random_state=np.random.default_rng([1, seed]))
-    if not clip.bounded:
-        span = inside = np.array(find_vowel(noisy, clip.rate))
-    return describe(noisy, clip.rate, inside[None])[0], span
-
-
-def _listen(copies: int, snr: float | None, clip: Clip) -> dict[str, Array]:
-    if clip.rate < LOWEST_RATE:
-        raise ValueError(f"sample rate below {LOWEST_RATE:,} Hz, which the recogniser needs to hear F3")
-    signal, spans = clip.signal, clip.spans
-    if not np.isfinite(signal).all():  # only outside the tokens
+def _levelled(signal: Array) -> Floats:
+    """Without its offset, and scaled so that high powers of it neither overflow nor vanish."""
+    if signal.dtype.kind == "f":  # whatever is not finite lies outside the tokens
         signal = np.nan_to_num(signal, posinf=0, neginf=0)
-    signal = signal - signal.mean()
-    signal /= max(signal.max(), -signal.min())
-    if not clip.bounded:
-        spans = np.tile(find_vowel(signal, clip.rate), (len(spans), 1))
-    if snr is None:
-        return {"values": describe(signal, clip.rate, spans, copies, int(clip.rows[0])), "spans": spans}
-    noisy = [_in_noise(signal, clip, span, snr, row) for span, row in zip(spans, clip.rows, strict=True)]
-    return dict(zip(("values", "spans"), map(np.array, zip(*noisy, strict=True)), strict=True))
+        signal = signal / max(signal.max(), -signal.min())
+    return signal - signal.mean()
+
+
+def _in_noise(signal: Floats, clip: Clip, span: Floats, snr: float, seed: int) -> tuple[Floats, Floats]:
+    """One token and its surroundings in white noise, set by the vowel's level; and its span there."""
+    if clip.bounded:
+        first, last = np.maximum((span + np.array([-1, 1]) * MARGIN_SECONDS) * clip.rate, 0).astype(int)
+        signal, span = signal[first:last], span - first / clip.rate
+    vowel = np.clip(span * clip.rate + (0, 1), 0, len(signal)).astype(int)
+    noisy = lpcore.add_noise(signal, snr, span=vowel, random_state=np.random.default_rng([1, seed]))
+    return noisy, np.array([span if clip.bounded else find_vowel(noisy, clip.rate)])
+
+
+def _listen(copies: int, snr: float | None, clips: list[Clip]) -> dict[str, Array]:
+    """The features of the clips' tokens, and their spans, which matter where the vowel had to be found."""
+    rate, heard = clips[0].rate, []
+    if rate < LOWEST_RATE:
+        raise ValueError(f"sample rate below {LOWEST_RATE:,} Hz, which the recogniser needs to hear F3")
+    for clip in clips:
+        signal = _levelled(clip.signal)
+        spans = clip.spans if clip.bounded else np.tile(find_vowel(signal, rate), (len(clip.spans), 1))
+        if snr is None:
+            heard.append((signal, spans))
+        else:
+            heard += [
+                _in_noise(signal, clip, span, snr, row) for span, row in zip(spans, clip.rows, strict=True)
+            ]
+    signals, vowels = zip(*heard, strict=True)
+    values = describe(signals, rate, vowels, copies, int(clips[0].rows[0]))
+    return {"values": values, "spans": np.concatenate(vowels)}
+
+
+def _listen_to_one(copies: int, snr: float | None, clip: Clip) -> dict[str, Array]:
+    return _listen(copies, snr, [clip])
 
 
 def _from_audio(
     source: Source, training: bool, snr: float | None, channel: int | None, progress: Progress
 ) -> Examples:
     copies = int(np.clip(_ROWS_WANTED // len(source.tokens), _FEWEST_COPIES, _MOST_COPIES)) if training else 1
-    walked = walk(source, partial(_listen, copies, snr), channel=channel, progress=progress)
+    walked = walk(source, partial(_listen_to_one, copies, snr), channel=channel, raw=True, progress=progress)
     if not walked.values:
         return Examples(np.full((len(walked.status), copies, WIDTH), np.nan), walked.status, walked.spans)
     found = (walked.ok & source.tokens["start"].isna().to_numpy())[:, None]
@@ -117,7 +126,7 @@ def _measurements(
     formants = normalized.columns.difference([*table.columns, "speaker"], sort=False)
     lost = (status == "ok") & normalized[formants].isna().all(axis=1).to_numpy()
     status[lost] = reasons[lost]
-    return normalized[[*formants, *(name for name in table if not _FORMANT.match(name))]], status
+    return normalized[[*formants, *(name for name in table.columns if not _FORMANT.match(name))]], status
 
 
 def _from_table(table: pd.DataFrame, status: Array, logarithmic: Array) -> Examples:
@@ -142,7 +151,7 @@ def training_examples(
     table, status = _measurements(source, normalize, channel, progress)
     # On a logarithmic scale, a speaker's size and tempo are mere offsets.
     logarithmic = np.array(
-        [bool(_RATIO_SCALED.match(name)) and not (table[name] < 0).any() for name in table]
+        [bool(_RATIO_SCALED.match(name)) and not (table[name] < 0).any() for name in table.columns]
     )
     return _from_table(table, status, logarithmic), logarithmic
 

@@ -73,7 +73,7 @@ def _fusion(view: View, tokens: int, rows: int) -> Fusion:
     )
     units = min(800, 50 * features, rows // 2 + 1)
     rbf = RBF(0.6 * wide**0.75, scale=False, max_units=units, ridge=0.06, selection="random")
-    pnn = PNN(1.6 * tokens ** (-1 / (class_axes + 4)), scale=False)  # Scott's rate
+    pnn = PNN(1.7 * tokens ** (-1 / (class_axes + 3)), scale=False)
     art = CategoryART(0.9 if class_axes < 4 else 0.8, epochs=2, n_networks=3, random_state=0)
     estimators = mlp, rbf, pnn, art, Gaussian("class", shrinkage=0.55 * breadth)
     columns = slice(wide), slice(wide), slice(wide, None), slice(wide, None), slice(features)

@@ -100,8 +100,9 @@ class Recognizer(Saveable, BaseEstimator, kind="vowels.Recognizer"):
         """`read_source`, which by default takes the columns that this model was trained on."""
         check_is_fitted(self)
         if self.features_ and not isinstance(source, Source) and reading.get("features") is None:
+            own: dict[str, Any] = {"features": self.features_}
             try:
-                return read_source(source, **reading | {"features": self.features_})
+                return read_source(source, **(reading | own))
             except ValueError:
                 self._matched(read_source(source, **reading), by_position=False)
                 raise
@@ -151,7 +152,7 @@ class Recognizer(Saveable, BaseEstimator, kind="vowels.Recognizer"):
 
     def predict(self, source: SourceLike, **options: Any) -> Array:
         """Labels (tokens,); None for a token that cannot be measured. The options are `predict_proba`'s."""
-        return decisions(self.predict_proba(source, **options), self.classes_)
+        return _decisions(self.predict_proba(source, **options), self.classes_)
 
     def _state(self) -> dict[str, Any]:
         own = {"recipe": acoustics.RECIPE, "classes": self.classes_, "features": self.features_}
@@ -172,8 +173,13 @@ class Recognizer(Saveable, BaseEstimator, kind="vowels.Recognizer"):
         self._model, self.classes_ = Model.restore(state, width, len(classes)), classes
 
 
-def decisions(probabilities: Floats, classes: Array) -> Array:
-    return np.where(np.isnan(probabilities[:, 0]), None, classes[probabilities.argmax(axis=1)])
+def named(indices: Array, classes: Array) -> Array:
+    """The labels at these indices; None for -1."""
+    return np.array([*classes, None], object)[indices]
+
+
+def _decisions(probabilities: Floats, classes: Array) -> Array:
+    return named(np.where(np.isnan(probabilities[:, 0]), -1, probabilities.argmax(axis=1)), classes)
 
 
 def train(
@@ -214,7 +220,7 @@ def predict(
     found = recognizer.read(source, **reading)
     probabilities, examples = recognizer._classify(found, adapt, channel, progress)
     added = pd.DataFrame(probabilities, columns=[f"p_{label}" for label in recognizer.classes_])
-    added.insert(0, "predicted", decisions(probabilities, recognizer.classes_))
+    added.insert(0, "predicted", _decisions(probabilities, recognizer.classes_))
     added["status"] = examples.status
     tokens = found.tokens
     if examples.spans is not None:

@@ -3,11 +3,15 @@ import pytest
 from scipy.signal import resample_poly
 
 import lpcore
-from vowels.recognition.acoustics import WIDTH, describe
+from vowels.recognition import acoustics
 from vowels.recognition.locating import find_vowel
 
 RATE = 16_000
 SPAN = np.array([[0.15, 0.4]])
+
+
+def describe(signal, rate, spans, copies=1):
+    return acoustics.describe([signal], rate, [spans], copies)
 
 
 def word(formants=(600, 1200, 2500, 3400, 4500), pitch=130, snr=40):
@@ -17,7 +21,7 @@ def word(formants=(600, 1200, 2500, 3400, 4500), pitch=130, snr=40):
 
 def test_features_end_in_duration_and_pitch():
     features = describe(word(), RATE, SPAN)
-    assert features.shape == (1, 1, WIDTH)
+    assert features.shape == (1, 1, acoustics.WIDTH)
     np.testing.assert_allclose(np.exp(features[0, 0, -2:]), [0.25, 130], rtol=0.01)
 
 
@@ -43,6 +47,15 @@ def test_a_batch_equals_its_rows_and_the_first_copy_is_unaltered():
     copies = describe(signal, RATE, spans, copies=5)
     np.testing.assert_allclose(copies[:, :1], alone, atol=1e-9)
     assert (np.abs(copies[:, 1:] - alone).max(axis=2) > 0.01).all()
+
+
+def test_recordings_that_are_described_together_do_not_hear_each_other():
+    signals = [word()[2400:6400], 100 * word(pitch=250)[3000:3100], word(snr=0)]
+    spans = [np.array([[0, 0.25], [0.24, 0.25]]), np.array([[0, 0.006]]), SPAN]
+    alone = np.concatenate(
+        [describe(signal, RATE, each) for signal, each in zip(signals, spans, strict=True)]
+    )
+    np.testing.assert_allclose(acoustics.describe(signals, RATE, spans), alone, atol=1e-9)
 
 
 @pytest.mark.parametrize("samples", [3, 100, 511, 513])
