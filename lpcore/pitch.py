@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from lpcore import checks
 from lpcore.checks import Floats
+from lpcore.framing import frames
 from lpcore.parallel import run_blocks
 from lpcore.spectra import power_spectrum
 
@@ -65,8 +66,8 @@ def pitch(
     found = np.empty(len(starts))
 
     def work(first: int, last: int) -> None:
-        frames = samples[starts[first:last, None] + np.arange(len(window))]
-        power = power_spectrum(frames - frames.mean(1, keepdims=True), size=size, window=window)
+        cut = frames(samples, len(window), 1)[starts[first:last]]
+        power = power_spectrum(cut - cut.mean(1, keepdims=True), size=size, window=window)
         power = power[:, : len(weights)] * weights
         with np.errstate(invalid="ignore", divide="ignore"):
             # Compressing the spectrum keeps one harmonic that a formant lifts from passing for the pitch.

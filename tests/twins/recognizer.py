@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-FRAMING = {"n_fft": 512, "win_length": 400, "hop_length": 80}
+FRAMING = {"n_fft": 512, "win_length": 400, "hop_length": 160}
 MELS = {"n_mels": 40, "fmax": 5500}
 POINTS = np.linspace(0, 1, 16)
 

@@ -82,9 +82,10 @@ def _tables(rate: int, copies: int) -> _Tables:
 def _bands(frames: Floats, tables: _Tables) -> Floats:
     """Band powers (tokens, copies, frames, bands), less the noise, relative to the vowel's level."""
     power = lpcore.power_spectrum(frames, size=tables.size, window=tables.window)
-    power = power[..., : tables.filters.shape[1]]
+    power = power[..., : tables.filters.shape[1]].copy()
     # A cubic mean follows the harmonics, which stand above both the noise and the gaps of a high voice.
-    bands = np.cbrt((power * power * power) @ tables.filters)
+    power *= power * power
+    bands = np.cbrt(power @ tables.filters)
     vowel = bands[..., : len(_SHARES), :]
     vowel[:] = _SMOOTHING @ vowel
     average = np.sort(vowel.mean(axis=-2, keepdims=True))

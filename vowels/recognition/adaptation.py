@@ -13,7 +13,7 @@ from lpcore.checks import Floats
 from lpcore.kernels.compile import Array
 
 _FEWEST_TOKENS = 6
-_LEAST_VARIETY = 0.5  # the effective number of a speaker's vowels, as a share of that in training
+_LEAST_VARIETY = 0.6  # the effective number of a speaker's vowels, as a share of that in training
 
 
 def group_sums(values: Floats, groups: Array, count: int) -> Floats:

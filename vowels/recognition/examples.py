@@ -48,12 +48,12 @@ class Examples(NamedTuple):
         return int((self.ok & np.isnan(self.values[:, 0]).any(axis=1)).sum())
 
 
-def _levelled(signal: Array) -> Floats:
+def _levelled(signal: Array) -> Array:
     """Without its offset, and scaled so that high powers of it neither overflow nor vanish."""
     if signal.dtype.kind == "f":  # whatever is not finite lies outside the tokens
         signal = np.nan_to_num(signal, posinf=0, neginf=0)
         signal = signal / max(signal.max(), -signal.min())
-    return signal - signal.mean()
+    return np.subtract(signal, signal.mean(), dtype=np.float32)  # enough for audio, and half the traffic
 
 
 def _in_noise(signal: Floats, clip: Clip, span: Floats, snr: float, seed: int) -> tuple[Floats, Floats]:

@@ -91,7 +91,7 @@ def _training_rows(values: Floats, labels: Array, speakers: Array) -> tuple[View
     view, classes = View(scaling, np.empty((features, 0)), np.empty((features, 0))), labels.max() + 1
     by_copy = view.standardize(values).swapaxes(0, 1)
     standard, truth = by_copy.reshape(-1, features), np.eye(classes)[labels]
-    adapter = Adapter(group_means(by_copy[0], labels, classes), np.bincount(labels) / tokens)
+    adapter = Adapter(group_means(by_copy.mean(axis=0), labels, classes), np.bincount(labels) / tokens)
     shifts, (enough, *_) = zip(*(adapter.offsets(copy, speakers, truth) for copy in by_copy), strict=True)
     adapts = enough.mean() >= 0.5 and len(np.unique(speakers[enough])) > 1
     # Half of the rows stay as they are, so that one model also serves speakers that it knows nothing of.
