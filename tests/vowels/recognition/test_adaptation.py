@@ -23,7 +23,7 @@ def test_the_usual_mix_of_vowels_gives_plain_centring_even_after_a_mistake():
 
 
 def test_an_unusual_mix_is_not_taken_for_the_voice():
-    said = np.repeat(np.arange(8), [30, 20, 10, 10, 10, 10, 10, 10])
+    said = np.repeat(np.arange(9), [30, 20] + [10] * 7)
     plain = MEANS[said].mean(axis=0) - MEANS.mean(axis=0)
     found, adapted = offsets(said)
     assert adapted.all()
