@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from vowels.corpus import read_source
     from vowels.measurement import measure
     from vowels.normalization import normalize, normalize_table
+    from vowels.output import write_table
+    from vowels.plots import plot_source
     from vowels.recognition import Recognizer, demo, evaluate, predict, train
     from vowels.studies import reproduce_a, reproduce_b
 
@@ -17,6 +19,8 @@ _HOMES = {
     "corpus": ("read_source",),
     "measurement": ("measure",),
     "normalization": ("normalize", "normalize_table"),
+    "output": ("write_table",),
+    "plots": ("plot_source",),
     "recognition": ("Recognizer", "demo", "evaluate", "predict", "train"),
     "studies": ("reproduce_a", "reproduce_b"),
 }
@@ -28,11 +32,13 @@ __all__ = [
     "measure",
     "normalize",
     "normalize_table",
+    "plot_source",
     "predict",
     "read_source",
     "reproduce_a",
     "reproduce_b",
     "train",
+    "write_table",
 ]
 
 

@@ -5,26 +5,23 @@ import signal
 import sys
 import warnings
 from collections.abc import Sequence
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Any, NoReturn
 
 import typer
 
+from vowels.cli import demo, evaluate, measure, plot, predict, reproduce, train
 from vowels.cli.common import notice
 from vowels.forking import allow_forks
 
 __all__ = ["app", "main", "run"]
 
-_COMMANDS = ("demo", "evaluate", "measure", "train", "predict", "plot", "reproduce")
 _INTERRUPTED = 128 + signal.SIGINT
 
 app = typer.Typer(
     add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]}
 )
-for _name in _COMMANDS:
-    if find_spec(f"vowels.cli.{_name}"):
-        app.command(_name)(import_module(f"vowels.cli.{_name}").command)
+for _module in (demo, evaluate, measure, train, predict, plot, reproduce):
+    app.command(_module.__name__.rpartition(".")[2])(_module.command)
 
 
 @app.callback()

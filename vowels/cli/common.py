@@ -1,5 +1,6 @@
 """What the subcommands share: options, notices and progress. Importing this loads nothing heavy."""
 
+import inspect
 import re
 import sys
 from collections import Counter
@@ -54,10 +55,43 @@ ChannelOption = Annotated[
     int | None,
     typer.Option("--channel", metavar="N", help="Use channel N (the first is 1), not the average."),
 ]
+CeilingOption = Annotated[
+    str, typer.Option("--ceiling", metavar="HZ|auto", help="A fixed formant ceiling gives Praat's values.")
+]
+TableOutput = Annotated[
+    Path, typer.Option("--output", "-o", metavar="TABLE", help="A .csv, .csv.gz, .parquet or .xlsx file.")
+]
 SchedulerOption = Annotated[
     str | None,
     typer.Option("--scheduler", metavar="ADDRESS", help="Work on the Dask cluster at this address."),
 ]
+
+_READING = {
+    "tier": TierOption,
+    "labels": LabelsOption,
+    "speaker_from": SpeakerFromOption,
+    "label": LabelOption,
+    "speaker": SpeakerOption,
+    "features": FeaturesOption,
+}
+
+Command = Callable[..., None]
+
+
+def reading_options(*, features: bool = True) -> Callable[[Command], Command]:
+    """Show Typer a command's `**reading` as the options of `read_source`."""
+
+    def spell_out(command: Command) -> Command:
+        *own, _ = inspect.signature(command).parameters.values()
+        shared = [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=option)
+            for name, option in _READING.items()
+            if features or name != "features"
+        ]
+        vars(command)["__signature__"] = inspect.Signature([*own, *shared])
+        return command
+
+    return spell_out
 
 
 def printable(text: object) -> str:

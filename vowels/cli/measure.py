@@ -1,24 +1,20 @@
 """`vowels measure`."""
 
-from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from vowels.cli import common
 
 
+@common.reading_options(features=False)
 def command(
     source: common.SourceArgument,
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="TABLE", help="A .csv, .csv.gz, .parquet or .xlsx file.")
-    ],
+    output: common.TableOutput,
     points: Annotated[
         str, typer.Option(metavar="P,Q,...", help="Where to measure, as shares of each vowel.")
     ] = "0.2,0.5,0.8",
-    ceiling: Annotated[
-        str, typer.Option(metavar="HZ|auto", help="A fixed formant ceiling gives Praat's values.")
-    ] = "auto",
+    ceiling: common.CeilingOption = "auto",
     f0: Annotated[
         bool | None,
         typer.Option(
@@ -40,12 +36,8 @@ def command(
         str | None, typer.Option(metavar="NAME", help="Add formants normalised by a method such as lobanov.")
     ] = None,
     channel: common.ChannelOption = None,
-    tier: common.TierOption = None,
-    labels: common.LabelsOption = None,
-    speaker_from: common.SpeakerFromOption = None,
-    label: common.LabelOption = None,
-    speaker: common.SpeakerOption = None,
     scheduler: common.SchedulerOption = None,
+    **reading: Any,
 ) -> None:
     """Measure the formants of every vowel into a table."""
     from vowels.corpus import dask_executor, read_source
@@ -53,9 +45,7 @@ def command(
     from vowels.output import check_table_path, write_table
 
     check_table_path(output, [source])
-    found = read_source(
-        source, tier=tier, labels=labels, speaker_from=speaker_from, label=label, speaker=speaker
-    )
+    found = read_source(source, **reading)
     check_table_path(output, found.inputs, rows=len(found.tokens))
     common.notice(found.summary)
     with dask_executor(scheduler) as executor, common.progress("Measuring") as progress:

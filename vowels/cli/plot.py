@@ -1,13 +1,14 @@
 """`vowels plot`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from vowels.cli import common
 
 
+@common.reading_options()
 def command(
     source: common.SourceArgument,
     output: Annotated[
@@ -21,30 +22,15 @@ def command(
     ] = 0.68,
     log: Annotated[bool, typer.Option("--log", help="Use logarithmic axes.")] = False,
     title: Annotated[str | None, typer.Option(metavar="TEXT", help="A title above the chart.")] = None,
-    ceiling: Annotated[
-        str, typer.Option(metavar="HZ|auto", help="A fixed formant ceiling gives Praat's values.")
-    ] = "auto",
+    ceiling: common.CeilingOption = "auto",
     channel: common.ChannelOption = None,
-    tier: common.TierOption = None,
-    labels: common.LabelsOption = None,
-    speaker_from: common.SpeakerFromOption = None,
-    label: common.LabelOption = None,
-    speaker: common.SpeakerOption = None,
-    features: common.FeaturesOption = None,
+    **reading: Any,
 ) -> None:
     """Draw the vowel chart of recordings or of a table of formants."""
     from vowels.corpus import read_source
     from vowels.plots import plot_source
 
-    found = read_source(
-        source,
-        tier=tier,
-        labels=labels,
-        speaker_from=speaker_from,
-        label=label,
-        speaker=speaker,
-        features=features,
-    )
+    found = read_source(source, **reading)
     common.notice(found.summary)
     with common.progress("Plotting") as progress:
         table = plot_source(

@@ -14,6 +14,7 @@ class Paper(StrEnum):
     B = "b"
 
 
+@common.reading_options(features=False)
 def command(
     paper: Annotated[
         Paper,
@@ -38,11 +39,7 @@ def command(
         str | None, typer.Option(metavar="COLUMN", help="Paper B: the table's column of the speakers' sex.")
     ] = None,
     channel: common.ChannelOption = None,
-    tier: common.TierOption = None,
-    labels: common.LabelsOption = None,
-    speaker_from: common.SpeakerFromOption = None,
-    label: common.LabelOption = None,
-    speaker: common.SpeakerOption = None,
+    **reading: Any,
 ) -> None:
     """Rerun a paper, and report our figures beside the published ones."""
     from vowels.corpus import read_source
@@ -53,9 +50,8 @@ def command(
     if paper == Paper.A and sex is not None:
         raise ValueError("--sex belongs to paper B")
     options = _given(seeds=seeds, init=init, sex=sex, channel=channel)
-    reading = _given(tier=tier, labels=labels, speaker_from=speaker_from, label=label, speaker=speaker)
     if source is None:
-        options |= reading
+        options |= _given(**reading)
     else:
         options["source"] = read_source(source, **reading)
         common.notice(options["source"].summary)
