@@ -261,3 +261,12 @@ def test_walk_puts_results_in_source_order_and_reports_progress(tmp_path):
     assert walked.status[6:9].tolist() == ["ok", "odd", "ok"]
     assert reports == sorted(reports)
     assert reports[-1] == (600, 600)
+
+
+def test_channels_of_opposite_polarity_are_not_averaged_into_noise(tmp_path):
+    sound = voice("a")
+    soundfile.write(opposed := tmp_path / "opposed.wav", np.column_stack([sound, -0.95 * sound]), RATE)
+    soundfile.write(one_sided := tmp_path / "one_sided.wav", np.column_stack([sound, 0 * sound]), RATE)
+    assert "--channel" in measure(opposed)["status"][0]
+    for table in (measure(opposed, channel=2), measure(one_sided)):
+        np.testing.assert_allclose(table[MIDDLE], [TRUTH[0]], rtol=0.08)

@@ -15,6 +15,7 @@ from vowels.corpus.text import READ_FLAGS
 AUDIO_SUFFIXES = (".wav", ".flac", ".sph", ".nist", ".aiff", ".aif", ".ogg", ".mp3")
 LOWEST_RATE, HIGHEST_RATE = 2_000, 384_000
 MOST_CHANNELS = 64
+_CANCELLED = 0.02  # the sum of the channels has less than this share of the first one's power
 
 
 def check_channel(channel: int | None) -> None:
@@ -69,8 +70,11 @@ def read_samples(
         return np.ascontiguousarray(columns[0])
     signal = columns[0].astype(np.float64)
     with np.errstate(invalid="ignore", over="ignore"):
+        power = signal @ signal if columns[1:] else 0
         for column in columns[1:]:
             signal += column
+        if power and signal @ signal < _CANCELLED * power:
+            raise ValueError("the channels cancel each other out; choose one with --channel")
     signal *= (2.0**-15 if short else 1.0) / len(columns)
     return signal
 

@@ -37,7 +37,7 @@ _CODE = re.compile(r"\+|-?0[0-9]|-?[0-9]{16}|[0-9]+[eE][0-9]")  # 007 and 1e5 ar
 def _as_text(value: object) -> str:
     if isinstance(value, float):
         return "" if value != value else repr(value).removesuffix(".0")
-    return "" if value is None else str(value).strip()
+    return "" if value is None or value is pd.NA else str(value).strip()
 
 
 def _plain(text: str) -> str:
@@ -46,6 +46,10 @@ def _plain(text: str) -> str:
     if (match := _TWO_MARKS.fullmatch(text)) and not _GROUPED.fullmatch(text):
         text = text.replace(match[1], "")
     return text.replace(",", ".")
+
+
+def _words(row: Iterable[object]) -> list[str]:
+    return [text for text in map(_as_text, row) if text and not _NUMBER.fullmatch(_plain(text))]
 
 
 class Cells:
@@ -76,6 +80,17 @@ class Cells:
         codes, texts = self._distinct(column)
         texts = one_spelling(texts)
         return np.array([None if text in ("", _UNDEFINED) else text for text in texts], dtype=object)[codes]
+
+    def matches(self, column: str, pattern: re.Pattern[str]) -> NDArray[Any]:
+        """Which cells of a column are text that the pattern matches in full."""
+        if self._is_numeric(column):
+            return np.zeros(len(self.frame), bool)
+        codes, texts = self._distinct(column)
+        return np.array([bool(pattern.fullmatch(text)) for text in texts])[codes]
+
+    def words(self, row: int) -> list[str]:
+        """The filled cells of a row that are not numbers."""
+        return _words(self.frame.iloc[row])
 
     def numbers(self, column: str, *, small: bool = False) -> NDArray[Any]:
         """A column as float64, NaN where missing. small: 1,234 can only be a decimal fraction."""
@@ -140,7 +155,7 @@ class Cells:
 
 
 def _header_score(row: Iterable[object], is_known: Callable[[str], bool]) -> tuple[int, int]:
-    words = [text for text in map(_as_text, row) if text and not _NUMBER.fullmatch(_plain(text))]
+    words = _words(row)
     return sum(map(is_known, words)), len(words)
 
 

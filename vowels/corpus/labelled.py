@@ -4,7 +4,7 @@ Files are parsed one by one; vowels, words, stress and neighbours are then found
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import chain
 from pathlib import Path
@@ -19,7 +19,7 @@ from vowels.corpus import timit
 from vowels.corpus.alphabets import MONOPHTHONGS, SYLLABIC, choose_alphabet, is_vowel, split_stress
 from vowels.corpus.audio import open_audio
 from vowels.corpus.scan import Recording, Scan, audio_of
-from vowels.corpus.source import Source, Unread, compile_pattern, counted, no_match, speakers_from_paths
+from vowels.corpus.source import Source, Unread, counted, matching, speakers_from_paths
 from vowels.corpus.text import (
     first_in_milliseconds,
     listing,
@@ -30,7 +30,7 @@ from vowels.corpus.text import (
 from vowels.corpus.textgrid import Tier, parse_textgrid
 
 _NO_WORDS = Tier("", [], [], [])
-_FILES_NAMED = 3
+_FILES_NAMED, _LABELS_NAMED = 3, 80
 
 
 class _Stream(NamedTuple):
@@ -110,16 +110,9 @@ def _read_textgrid(root: str, recording: Recording, file: str, wanted: str | Non
 
 def _select(phones: _Intervals, from_timit: NDArray[Any], pattern: str | None) -> tuple[NDArray[Any], str]:
     """Which phones are tokens, and the rule in words."""
-    plain = [split_stress(name)[0] for name in phones.names]
     if pattern is not None:
-        matches = compile_pattern(pattern, "--labels").fullmatch
-        wanted = [
-            bool(name and (matches(name) or matches(bare)))
-            for name, bare in zip(phones.names, plain, strict=True)
-        ]
-        if not any(wanted):
-            raise no_match(pattern, phones.names)
-        return np.array(wanted)[phones.codes], f"labels that match {pattern!r}"
+        return np.array(matching(pattern, phones.names))[phones.codes], f"labels that match {pattern!r}"
+    plain = [split_stress(name)[0] for name in phones.names]
     counts = np.bincount(phones.codes[~from_timit], minlength=len(plain))
     alphabet = choose_alphabet(zip(plain, counts.tolist(), strict=True))
     vowel = np.array([is_vowel(name, alphabet) for name in plain], bool)
@@ -178,6 +171,12 @@ def _speakers(streams: list[_Stream], rule: str | None) -> tuple[list[str | None
     return [stream.speaker or next(rest) for stream in streams], how
 
 
+def _spelled(names: Sequence[str], codes: NDArray[Any]) -> str:
+    """The distinct names that these codes stand for, in order, for the summary."""
+    used = sorted({names[code][:20] for code in pd.unique(codes)} - {""})
+    return " ".join(used[:_LABELS_NAMED]) + " ..." * (len(used) > _LABELS_NAMED)
+
+
 def _tabulate(
     streams: list[_Stream], root: Path, dictionary: Path | None, pattern: str | None, speaker_from: str | None
 ) -> tuple[pd.DataFrame, NDArray[Any], list[str]]:
@@ -220,8 +219,11 @@ def _tabulate(
         for name, values in zip(timit.COLUMNS, zip(*facts, strict=True), strict=True):
             columns[name] = _text(values, owner)
     tokens = pd.DataFrame(columns)
-    taken = " ".join(sorted(tokens["label"].unique())[:40]) + " ..." * (tokens["label"].nunique() > 40)
-    return tokens, owner, [f"Tokens: {token_rule} ({taken}).", f"Speakers: {speaker_rule}."]
+    rules = [f"Tokens: {token_rule} ({_spelled(plain, phones.codes[chosen])})."]
+    # Labels in another alphabet, such as SAMPA's { and @, show here as vowels that were not taken.
+    if pattern is None and (passed := _spelled(plain, phones.codes[~chosen & ~from_timit])):
+        rules.append(f"Not taken, unless --labels asks: {passed}")
+    return tokens, owner, [*rules, f"Speakers: {speaker_rule}."]
 
 
 def _mention(names: list[str], noun: str, what: str) -> list[str]:

@@ -43,33 +43,15 @@ def _table_in(folder: Path) -> Path:
     raise ValueError(f"{folder} holds no .TextGrid or .phn files; {advice}")
 
 
-def read_source(
-    source: SourceLike,
-    *,
-    tier: str | None = None,
-    labels: str | None = None,
-    speaker_from: str | None = None,
-    label: str | None = None,
-    speaker: str | None = None,
-    features: str | Sequence[str] | None = None,
+def _read(
+    source: StrPath | pd.DataFrame,
+    tier: str | None,
+    labels: str | None,
+    speaker_from: str | None,
+    label: str | None,
+    speaker: str | None,
+    features: Sequence[str] | None,
 ) -> Source:
-    """Find the tokens of a source. No samples are read yet.
-
-    source: a folder of audio with .TextGrid or .phn labels, one such file, a token table, or a table of
-        measurements. A table is a file or a DataFrame, whose paths start from the working folder.
-        A `Source` is returned as it is.
-    tier: the TextGrid tier to read, in place of `phone` or `phones`.
-    labels: a regular expression that a label must match in full, with or without its stress digit.
-    speaker_from: "tier", "folder", "file", "none", or a regular expression whose first group finds the
-        speaker in a file's relative path.
-    label, speaker, features: a table's columns; features as a list or separated by commas.
-    """
-    if isinstance(features, str):
-        features = [name.strip() for name in features.split(",") if name.strip()]
-    if isinstance(source, Source):
-        if any(option is not None for option in (tier, labels, speaker_from, label, speaker, features)):
-            raise ValueError("this source has been read already; give its options to read_source")
-        return source
     from_table = partial(
         table_source,
         labels=labels,
@@ -100,3 +82,34 @@ def read_source(
     asked = {label, speaker, *(features or ())}
     found = from_table(read_cells(path, lambda name: name in asked or is_known(name)), root)
     return replace(found, label_files=(path.name,))
+
+
+def read_source(
+    source: SourceLike,
+    *,
+    tier: str | None = None,
+    labels: str | None = None,
+    speaker_from: str | None = None,
+    label: str | None = None,
+    speaker: str | None = None,
+    features: str | Sequence[str] | None = None,
+) -> Source:
+    """Find the tokens of a source. No samples are read yet.
+
+    source: a folder of audio with .TextGrid or .phn labels, one such file, a token table, or a table of
+        measurements. A table is a file or a DataFrame, whose paths start from the working folder.
+        A `Source` is returned as it is.
+    tier: the TextGrid tier to read, in place of `phone` or `phones`.
+    labels: a regular expression that a label must match in full, with or without its stress digit.
+    speaker_from: "tier", "folder", "file", "none", or a regular expression whose first group finds the
+        speaker in a file's relative path.
+    label, speaker, features: a table's columns; features as a list or separated by commas.
+    """
+    if isinstance(features, str):
+        features = [name.strip() for name in features.split(",") if name.strip()]
+    if isinstance(source, Source):
+        if any(option is not None for option in (tier, labels, speaker_from, label, speaker, features)):
+            raise ValueError("this source has been read already; give its options to read_source")
+        return source
+    found = _read(source, tier, labels, speaker_from, label, speaker, features)
+    return replace(found, speakers_stated=bool(speaker_from or speaker))

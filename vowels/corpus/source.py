@@ -1,7 +1,7 @@
 """The token table of a source, and the rules that every kind of source shares."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from posixpath import basename, dirname, splitext
@@ -10,7 +10,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from vowels.corpus.alphabets import split_stress
 from vowels.corpus.text import listing
+from vowels.corpus.timit import describe_folder
 
 
 class Unread(NamedTuple):
@@ -30,6 +32,7 @@ class Source:
     root: the absolute folder that relative paths in `file` start from.
     features: for a table of measurements, its float64 columns to classify by; otherwise empty.
     rules: how tokens and speakers were chosen, and what was left out, a sentence each.
+    speakers_stated: whether an option named the speakers, so that `check_speakers` need not doubt them.
     """
 
     tokens: pd.DataFrame
@@ -38,6 +41,7 @@ class Source:
     rules: tuple[str, ...] = ()
     unread: tuple[Unread, ...] = ()
     label_files: tuple[str, ...] = ()
+    speakers_stated: bool = False
 
     @property
     def has_audio(self) -> bool:
@@ -46,12 +50,26 @@ class Source:
     @property
     def summary(self) -> str:
         """A few lines for the user: how many tokens and speakers, by which rules."""
-        speakers = self.tokens["speaker"].nunique()
+        speakers = self.tokens["speaker"].dropna().unique()
         found = f"Found {counted(len(self.tokens), 'token')}"
         if self.has_audio:
             found += f" in {counted(self.tokens['file'].nunique(), 'file')}"
-        found += f", {counted(speakers, 'speaker')}." if speakers else ", speakers unknown."
-        return "\n  ".join([found, *self.rules])
+        if not len(speakers):
+            return "\n  ".join([f"{found}, speakers unknown.", *self.rules])
+        found += f", {counted(len(speakers), 'speaker')}."
+        return "\n  ".join([found, *self.rules, f"Speakers' names: {listing(speakers, 4)}."])
+
+    def check_speakers(self) -> None:
+        """Before speakers are held out, refuse a layout of folders in which one voice may have two names."""
+        first: dict[str, str] = {}
+        for name in () if self.speakers_stated else self.tokens["speaker"].dropna().unique():
+            other = first.setdefault(basename(name), name)
+            if other != name and not any(describe_folder(f"/{name}")):
+                raise ValueError(
+                    f"{other!r} and {name!r} leave open which folder is the speaker, so a test voice could "
+                    "be trained on; use --speaker-from '^([^/]+)/' for the top folder, '([^/]+)/[^/]+$' for "
+                    "the last, or `folder` if each path is another speaker"
+                )
 
     @property
     def inputs(self) -> Iterator[Path]:
@@ -85,16 +103,21 @@ def step_aside(carried: Collection[str], taken: Collection[str]) -> dict[str, st
     return names
 
 
-def compile_pattern(pattern: str, option: str) -> re.Pattern[str]:
+def _compile(pattern: str, option: str) -> re.Pattern[str]:
     try:
         return re.compile(pattern)
     except re.error as error:
         raise ValueError(f"{option} {pattern!r} is not a regular expression: {error}") from None
 
 
-def no_match(pattern: str, labels: Iterable[str]) -> ValueError:
-    there = listing(sorted(filter(None, labels)), 100)
-    return ValueError(f"no label matches {pattern!r} in full; the labels are {there}")
+def matching(pattern: str, labels: Collection[str]) -> list[bool]:
+    """Which labels the pattern matches in full, with or without their stress. Raises ValueError if none."""
+    matches = _compile(pattern, "--labels").fullmatch
+    wanted = [bool(name and (matches(name) or matches(split_stress(name)[0]))) for name in labels]
+    if not any(wanted):
+        there = listing(sorted(filter(None, labels)), 100)
+        raise ValueError(f"no label matches {pattern!r} in full; the labels are {there}")
+    return wanted
 
 
 def speakers_from_paths(files: Sequence[str], rule: str) -> tuple[list[str | None], str]:
@@ -111,7 +134,7 @@ def speakers_from_paths(files: Sequence[str], rule: str) -> tuple[list[str | Non
         if len(set(map(basename, owners))) < len(set(owners)):
             return list(owners), f"{how}, by its whole path because names recur"
         return [basename(owner) for owner in owners], how
-    pattern = compile_pattern(rule, "--speaker-from")
+    pattern = _compile(rule, "--speaker-from")
     if not pattern.groups:
         raise ValueError(
             "--speaker-from must be tier, folder, file, none or a regular expression with a (group), "

@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 
 from vowels.corpus.cells import Cells
-from vowels.corpus.source import Source, compile_pattern, counted, no_match, speakers_from_paths, step_aside
+from vowels.corpus.margins import without_margins
+from vowels.corpus.source import Source, counted, matching, speakers_from_paths, step_aside
 from vowels.corpus.text import first_in_milliseconds, listing, milliseconds_message
 
 _TIME_ENDINGS = ("", "_time", "time", "_s", "_sec", "_seconds", "_time_s", "_ms", "_msec", "_time_ms")
@@ -29,6 +30,10 @@ _NAMES = {
     "label": ("label", "vowel", "phone", "phoneme", "class", "y"),
     "speaker": ("speaker", "speaker_id", "talker", "subject", "participant"),
 }
+_LIKE_TIMES = [
+    re.compile(f"(?:.+_|v|vowel)?(?:{words})(?:{'|'.join(_TIME_ENDINGS)})")
+    for words in ("start|begin|beg|onset|from|t1", "end|stop|offset|to|t2")
+]
 _KNOWN = frozenset().union(*_NAMES.values())
 _FORMANT = re.compile(r"f[0-9](?:_[0-9]+(?:_[0-9]+)?)?(?:_hz)?")
 _OTHER_MEASUREMENT = re.compile(
@@ -102,14 +107,16 @@ def _usual_names(columns: Collection[str]) -> dict[str, str]:
 
 def _default_features(cells: Cells, others: dict[str, Any]) -> list[str]:
     """Formants and what `measure` writes beside them; without formants, every column of numbers."""
-    has_formants = any(map(_is_formant, others))
+    has_formants = _has_formants(others)
     features = []
     for name, values in others.items():
         if has_formants:
             wanted = _is_formant(name) or bool(_OTHER_MEASUREMENT.fullmatch(_key(name)))
         else:
             numeric = values.dtype.kind in "iuf" or (values.dtype == object and _mostly_numbers(values))
-            wanted = numeric and not _NOT_MEASUREMENT.fullmatch(_key(name))
+            # What `predict` added was learned from labels, and would give them away.
+            answer = "predicted" in others and name.startswith(("predicted", "p_"))
+            wanted = numeric and not answer and not _NOT_MEASUREMENT.fullmatch(_key(name))
         if wanted and not pd.isna(values).all():
             if values.dtype == object:  # one typing mistake is an error, not a reason to pass the column over
                 others[name] = cells.numbers(name)
@@ -176,18 +183,31 @@ def _assign_speakers(tokens: pd.DataFrame, column: str | None, rule: str | None)
     return how
 
 
+def _has_formants(columns: Collection[str]) -> bool:
+    """Whether there is an F1 or a higher formant, and not just f0."""
+    return any(_is_formant(name) and not _key(name).startswith("f0") for name in columns)
+
+
+def _has_audio(tokens: pd.DataFrame, root: Path) -> bool:
+    return any(os.path.lexists(root / file) for file in tokens["file"].dropna().unique())
+
+
 def _is_measured(tokens: pd.DataFrame, others: dict[str, Any], root: Path) -> bool:
     """Whether the table names no audio, or has formants and either came from `measure` or lacks its audio."""
     if "file" not in tokens:
         return True
-    return any(map(_is_formant, others)) and (
-        "status" in others
-        or not any(os.path.lexists(root / file) for file in tokens["file"].dropna().unique())
-    )
+    return _has_formants(others) and ("status" in others or not _has_audio(tokens, root))
 
 
-def _check_one_vowel_each(cells: Cells, tokens: pd.DataFrame) -> None:
-    """Two labels for one file mean that its times are there under other names."""
+def _check_one_vowel_each(cells: Cells, tokens: pd.DataFrame, others: dict[str, Any]) -> None:
+    """Refuse to take whole files as tokens where the table seems to hold their times under other names."""
+    numeric = [name for name, values in others.items() if values.dtype.kind in "iuf"]
+    starts, ends = ([name for name in numeric if words.fullmatch(_key(name))] for words in _LIKE_TIMES)
+    if starts and ends:
+        raise ValueError(
+            f"{cells.name} has no `start` and `end`, but {starts[0]!r} and {ends[0]!r} look like times; "
+            "give the vowels' times those two names"
+        )
     named = tokens["file"].notna()
     if (second := named & tokens.duplicated("file") & ~tokens.duplicated(["file", "label"])).any():
         raise cells.fault(
@@ -210,9 +230,10 @@ def table_source(
     """A table as a source, with `root` as the start of its relative paths."""
     if len(twice := cells.frame.columns[cells.frame.columns.duplicated()]):
         raise ValueError(f"{cells.name} has two columns named {twice[0]!r}")
+    roles = _roles(cells, label, speaker)
+    cells, left_out = without_margins(cells, roles)
     if cells.frame.empty:
         raise ValueError(f"{cells.name} has no rows under its header")
-    roles = _roles(cells, label, speaker)
     chosen = list(dict.fromkeys(_named(cells, name) for name in features or ()))
     if clash := [name for name in chosen if name in roles.values()]:
         raise ValueError(f"the column {clash[0]!r} identifies the tokens, so it cannot be a feature")
@@ -227,7 +248,7 @@ def table_source(
     if not chosen and _is_measured(tokens, others, root):
         chosen = _default_features(cells, others)
     if not chosen and not roles["start"]:
-        _check_one_vowel_each(cells, tokens)
+        _check_one_vowel_each(cells, tokens, others)
     carried = pd.DataFrame(others, index=tokens.index).astype(dict.fromkeys(chosen, float))
     names = step_aside(carried.columns, tokens.columns) | (_usual_names(others) if chosen else {})
     tokens = pd.concat([tokens, carried.rename(columns=names)], axis=1)
@@ -236,14 +257,16 @@ def table_source(
     token_rule = "every row"
     if labels is not None:
         there = tokens["label"].dropna().unique()
-        if not (wanted := list(filter(compile_pattern(labels, "--labels").fullmatch, there))):
-            raise no_match(labels, there)
-        tokens = tokens[tokens["label"].isin(wanted)].reset_index(drop=True)
+        tokens = tokens[tokens["label"].isin(there[matching(labels, there)])].reset_index(drop=True)
         token_rule = f"rows whose labels match {labels!r}"
     if not chosen and not roles["start"]:
         token_rule += ", each a whole file as there is no `start` and `end`"
     label_rule = f"labels from column {roles['label']!r}" if roles["label"] else "no labels"
-    rules = [f"Tokens: {token_rule}; {label_rule}.", f"Speakers: {speaker_rule}."]
+    rules = [f"Tokens: {token_rule}; {label_rule}.", *left_out, f"Speakers: {speaker_rule}."]
     if chosen:
         rules.append(f"Measurements, in place of audio: {listing(chosen, 12)}.")
+    elif _has_formants(others):
+        rules.append("The audio is used, not the table's formants, unless --features names them.")
+    if "file" in tokens and not chosen and not _has_audio(tokens, root):
+        rules.append(f"None of the audio is there: a table's paths start from its own folder, {root}.")
     return Source(tokens, root, tuple(chosen), tuple(rules))

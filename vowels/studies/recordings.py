@@ -13,6 +13,7 @@ def check_source(source: Source, speakers: int) -> None:
     """Refuse, before any audio is read, a source that a study with speakers held out cannot run on."""
     if not source.has_audio:
         raise ValueError("the studies start from recordings, and this is a table of measurements")
+    source.check_speakers()
     usable(source, np.full(len(source.tokens), "ok"), speakers)
 
 

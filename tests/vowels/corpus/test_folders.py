@@ -237,3 +237,23 @@ def test_files_that_cannot_be_read_do_not_stop_the_scan(tmp_path):
     source = read_source(tmp_path)
     assert len(source.tokens) == 3
     assert [fault.file for fault in source.unread] == ["caf?.wav", "gone.wav", "pipe.wav"]
+
+
+@pytest.mark.parametrize(
+    ("layout", "rule"), [("{who}/day{day}", "^([^/]+)/"), ("day{day}/{who}", "([^/]+)/[^/]+$")]
+)
+def test_speakers_are_not_held_out_while_their_folder_is_in_doubt(tmp_path, layout, rule):
+    for who in ("ann", "ben"):
+        for day in (1, 2):
+            recording(tmp_path / layout.format(who=who, day=day) / "x.wav", "a")
+    for source in (tmp_path, read_source(tmp_path).tokens):
+        with pytest.raises(ValueError, match="which folder is the speaker") as refusal:
+            read_source(source).check_speakers()
+        assert rule in str(refusal.value)
+        read_source(source, speaker_from="folder").check_speakers()
+        assert set(column(read_source(source, speaker_from=rule), "speaker")) == {"ann", "ben"}
+
+
+def test_the_summary_shows_labels_that_were_not_taken(tmp_path):
+    recording(tmp_path / "x.wav", "aiua", {"phones": ["{", "i:", "", "@"]})
+    assert "Not taken, unless --labels asks: @ {\n" in read_source(tmp_path).summary

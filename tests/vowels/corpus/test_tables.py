@@ -107,7 +107,7 @@ def test_no_speaker_is_inferred_from_paths_unless_asked(read):
         ("file,start,end\nx.wav,0,inf\n", "line 2: end is infinite"),
         ("file,start,end\nx.wav,0,1,0,2\n", "line 2: more cells than the header"),
         ("file,start\nx.wav,0\n", "no 'end'"),
-        ("file,from,to,label\nx.wav,0,1,a\nx.wav,1,2,i\n", "line 3: .*no `start` and `end`"),
+        ("file,a,b,label\nx.wav,0,1,a\nx.wav,1,2,i\n", "line 3: .*no `start` and `end`"),
         ("file,label,label\nx.wav,a,i\n", "two columns named 'label'"),
         ("file,Label,LABEL\nx.wav,a,i\n", "both 'Label' and 'LABEL'"),
         ('vowel,F1,F2\ni,240,"2,280"\n', "line 2: F2 is '2,280', which may be thousands"),
@@ -175,3 +175,62 @@ def test_real_tables_need_no_options(data, name, tokens, labels, speakers, featu
     source = read_source(data / name)
     assert (len(source.tokens), *source.tokens[["label", "speaker"]].nunique()) == (tokens, labels, speakers)
     assert source.features == features
+
+
+@pytest.mark.parametrize(
+    ("content", "line"),
+    [
+        (f"{HEADER}\n,(s),(s),,,years,\n{BODY}", 2),
+        (f"{HEADER}\n-,s,s,-,-,-,-\n{BODY}", 2),
+        (CLEAN + "Total,1235.66,1236.354,,,19.5,\n", 5),
+        (CLEAN + "\n,,,Grand Average,,9.75,\n", 6),
+    ],
+)
+def test_units_and_totals_are_not_tokens(read, content, line):
+    source = read(content)
+    pd.testing.assert_frame_equal(source.tokens, read(CLEAN).tokens)
+    assert f"units or totals: line {line}." in source.summary
+
+
+def test_a_total_is_not_a_speaker_or_a_vowel(read):
+    rows = "7,iy,270,2290\n8,aa,730,1090\n"
+    for total in ("Mean,,500,1690", "15,Total,1000,3380"):
+        tokens = read(f"speaker,vowel,F1,F2\n,,Hz,Hz\n{rows}{total}\n").tokens
+        assert tokens.to_numpy().tolist() == [["iy", "7", 270, 2290], ["aa", "8", 730, 1090]]
+
+
+def test_tokens_that_only_resemble_units_and_totals_stay(read):
+    assert len(read("speaker,vowel,F1\nms,s,300\nMax,1,270\nann,mean,280\nben,mean,290\n").tokens) == 4
+    assert len(read("vowel,F1\ns,\niy,270\n").tokens) == 2
+
+
+@pytest.mark.parametrize("names", ["vowel_start,vowel_end", "Onset (s),Offset (s)", "VStart,VEnd", "t1,t2"])
+def test_times_under_other_names_are_not_passed_over(read, names):
+    with pytest.raises(ValueError, match="look like times"):
+        read(f"file,{names},label\na.wav,0.1,0.2,iy\n")
+
+
+def test_consonants_named_onset_are_not_times(read):
+    assert read("file,onset,offset,gender\na.wav,h,d,1\n").has_audio
+
+
+def test_pitch_and_a_status_do_not_make_a_table_of_measurements(read):
+    assert read("file,label,f0,status\na.wav,iy,120,checked\n").has_audio
+
+
+def test_predictions_are_never_features(read):
+    assert read("y,x1,x2,predicted,p_1,p_2\n1,0.5,3,1,0.9,0.1\n2,0.7,4,2,0.2,0.8\n").features == ("x1", "x2")
+
+
+def test_labels_match_with_or_without_stress(read):
+    table = "label,F1\nIY1,270\nIY0,300\nAA1,730\n"
+    assert read(table, labels="IY").tokens["F1"].tolist() == [270, 300]
+    assert read(table, labels=".*1").tokens["F1"].tolist() == [270, 730]
+
+
+def test_the_summary_says_where_audio_was_sought_and_what_is_used(read, tmp_path):
+    assert f"start from its own folder, {tmp_path}" in read(CLEAN).summary
+    (tmp_path / "a.wav").touch()
+    summary = read("file,F1,F2\na.wav,270,2290\n").summary
+    assert "not the table's formants" in summary
+    assert "None of the audio" not in summary
