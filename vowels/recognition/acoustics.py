@@ -148,12 +148,12 @@ def _pitch(signal: Floats, rate: int, spans: Floats, limits: Array) -> Floats:
 
 
 def describe(
-    signals: Sequence[Floats], rate: int, spans: Sequence[Floats], copies: int = 1, seed: int = 0
+    signals: Sequence[Floats], rate: int, spans: Sequence[Floats], copies: int, seeds: Array
 ) -> Floats:
     """Features (tokens, copies, WIDTH) of the vowels in several signals, at spans (n, 2) seconds in each.
 
     Copy 0 is the recording as it is. The others are for training: each has a longer or shorter vocal tract
-    and slightly moved edges, and every second one has white noise.
+    and slightly moved edges, and every second one has white noise. seeds: (tokens,) for those draws.
     """
     tables, shortest = _tables(rate, copies), round(_PITCH_WINDOW * rate) + 4
     signals = [each if len(each) >= shortest else np.pad(each, (0, shortest - len(each))) for each in signals]
@@ -163,9 +163,12 @@ def describe(
     )
     signal, vowels = np.concatenate(signals), np.concatenate(spans)
 
-    random, edges = np.random.default_rng(seed), np.repeat(vowels[:, None], copies, axis=1)
-    edges[:, 1:] += random.normal(0, _EDGE_JITTER, edges[:, 1:].shape) * np.diff(edges[:, 1:])
-    places = random.integers(_NOISE_SAMPLES, size=edges.shape[:2])
+    edges = np.repeat(vowels[:, None], copies, axis=1)
+    places = np.zeros(edges.shape[:2], np.intp)
+    for row, seed in enumerate(seeds if copies > 1 else ()):
+        random = np.random.default_rng(seed)
+        edges[row, 1:] += random.normal(0, _EDGE_JITTER, (copies - 1, 2)) * np.diff(vowels[row])
+        places[row] = random.integers(_NOISE_SAMPLES, size=copies)
     step = max(1, _SAMPLES_AT_ONCE // (tables.size * len(_SHARES) * copies))
     blocks = (slice(first, first + step) for first in range(0, len(edges), step))
     bands = np.concatenate(

@@ -81,7 +81,7 @@ def _listen(copies: int, snr: float | None, clips: list[Clip]) -> dict[str, Arra
                 _in_noise(signal, clip, span, snr, row) for span, row in zip(spans, clip.rows, strict=True)
             ]
     signals, vowels = zip(*heard, strict=True)
-    values = describe(signals, rate, vowels, copies, int(clips[0].rows[0]))
+    values = describe(signals, rate, vowels, copies, np.concatenate([clip.rows for clip in clips]))
     return {"values": values, "spans": np.concatenate(vowels)}
 
 

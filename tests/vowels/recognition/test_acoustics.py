@@ -11,7 +11,7 @@ SPAN = np.array([[0.15, 0.4]])
 
 
 def describe(signal, rate, spans, copies=1):
-    return acoustics.describe([signal], rate, [spans], copies)
+    return acoustics.describe([signal], rate, [spans], copies, np.arange(len(spans)))
 
 
 def word(formants=(600, 1200, 2500, 3400, 4500), pitch=130, snr=40):
@@ -55,7 +55,7 @@ def test_recordings_that_are_described_together_do_not_hear_each_other():
     alone = np.concatenate(
         [describe(signal, RATE, each) for signal, each in zip(signals, spans, strict=True)]
     )
-    np.testing.assert_allclose(acoustics.describe(signals, RATE, spans), alone, atol=1e-9)
+    np.testing.assert_allclose(acoustics.describe(signals, RATE, spans, 1, np.arange(4)), alone, atol=1e-9)
 
 
 @pytest.mark.parametrize("samples", [3, 100, 511, 513])
