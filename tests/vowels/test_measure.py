@@ -270,3 +270,14 @@ def test_channels_of_opposite_polarity_are_not_averaged_into_noise(tmp_path):
     assert "--channel" in measure(opposed)["status"][0]
     for table in (measure(opposed, channel=2), measure(one_sided)):
         np.testing.assert_allclose(table[MIDDLE], [TRUTH[0]], rtol=0.08)
+
+
+def test_walk_can_hand_over_runs_of_clips_at_one_rate(tmp_path):
+    for name, rate in zip("abc", (16_000, 16_000, 8000), strict=True):
+        recording(tmp_path / f"{name}.wav", "ai", rate=rate)
+
+    def work(clips):
+        return {"seen": np.array([(len(clips), clip.rate) for clip in clips for _ in clip.rows])}
+
+    seen = walk(read_source(tmp_path), work, together=True).values["seen"]
+    assert seen.tolist() == [[2, 16_000]] * 4 + [[1, 8000]] * 2

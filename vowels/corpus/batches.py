@@ -8,7 +8,7 @@ from concurrent.futures import Executor, Future, as_completed
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,6 +30,7 @@ LONGEST_TOKEN_SECONDS = 60.0
 _OVERSHOOT_SECONDS = 0.00501
 # A file's tokens are cut into pieces at fixed places, so that no result can depend on the batch size.
 _PIECE_TOKENS = 256
+_GROUP_SAMPLES = 1 << 18
 
 
 class Clip(NamedTuple):
@@ -48,7 +49,7 @@ class Clip(NamedTuple):
     bounded: bool
 
 
-Work = Callable[[Clip], Mapping[str, Array]]
+Work = Callable[[Any], Mapping[str, Array]]  # takes a Clip, or with `together` a list of them
 
 
 @dataclass(frozen=True)
@@ -147,17 +148,30 @@ def _clips(piece: _Piece, channel: int | None, raw: bool, outcome: _Outcome) -> 
                 yield Clip(signal, rate, np.array(spans), np.array(rows), bounded)
 
 
-def _run_batch(work: Work, channel: int | None, raw: bool, batch: list[_Piece]) -> _Outcome:
+def _groups(clips: Iterator[Clip], most_samples: int) -> Iterator[list[Clip]]:
+    """Runs of clips at one rate, each ending once it holds so many samples."""
+    for _, run in groupby(clips, lambda clip: clip.rate):
+        group, samples = [], 0
+        for clip in run:
+            group.append(clip)
+            if (samples := samples + len(clip.signal)) >= most_samples:
+                yield group
+                group, samples = [], 0
+        if group:
+            yield group
+
+
+def _run_batch(work: Work, channel: int | None, raw: bool, together: bool, batch: list[_Piece]) -> _Outcome:
     outcome = _Outcome(np.empty(0, int), {}, {}, {})
     rows, results = [], []
     with threads(1):  # batches are the unit of parallel work
-        for piece in batch:
-            for clip in _clips(piece, channel, raw, outcome):
-                try:
-                    results.append(work(clip))
-                    rows.append(clip.rows)
-                except ValueError as error:
-                    outcome.failures.update(dict.fromkeys(clip.rows.tolist(), str(error)))
+        clips = (clip for piece in batch for clip in _clips(piece, channel, raw, outcome))
+        for group in _groups(clips, _GROUP_SAMPLES if together else 0):
+            try:
+                results.append(work(group if together else group[0]))
+                rows += [clip.rows for clip in group]
+            except ValueError as error:
+                outcome.failures.update((int(row), str(error)) for clip in group for row in clip.rows)
     if not results:
         return outcome
     values = {name: np.concatenate([result[name] for result in results]) for name in results[0]}
@@ -226,6 +240,7 @@ def walk(
     *,
     channel: int | None = None,
     raw: bool = False,
+    together: bool = False,
     executor: Executor | None = None,
     batch_size: int | None = None,
     progress: Callable[[int, int], None] | None = None,
@@ -236,6 +251,7 @@ def walk(
         for single tokens; a ValueError costs the clip's tokens only. It must pickle to go to other processes.
     channel: which one to read, from 1; None averages them.
     raw: hand 16-bit audio over as int16, which is quicker for work that does not depend on the level.
+    together: hand work a list of clips at one rate, which spares many small calls on short files.
     executor: any `concurrent.futures.Executor`, which is sent paths and spans. None works in this thread, or
         in forks of this process inside `vowels.forking.allow_forks`.
     batch_size: about how many tokens go into a task. No result depends on it.
@@ -253,7 +269,8 @@ def walk(
     )
     batches = _plan(source, result.spans, result.status, batch_size)
     done = total - int(result.ok.sum())
-    with closing(_outcomes(partial(_run_batch, work, channel, raw), batches, executor)) as outcomes:
+    run = partial(_run_batch, work, channel, raw, together)
+    with closing(_outcomes(run, batches, executor)) as outcomes:
         for outcome in outcomes:
             for name, values in outcome.values.items():
                 if name != "status" and name not in result.values:
