@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from classifiers.base import Classifier, over_tiles, run_each
-from classifiers.inputs import generator
+from classifiers.inputs import flag, generator, tame_columns
 from classifiers.storage import State
 from lpcore.checks import Floats, choice, integer, number
 from lpcore.kernels.compile import Array
@@ -123,7 +123,7 @@ class CategoryART(Classifier, kind="classifiers.CategoryART"):
         most frequent label. "skip": nothing. "relabel": it learns and takes the new label. "track": match
         tracking, as in Fuzzy ARTMAP.
     bounds: (low, high), numbers or (features,) arrays, which are mapped to 0 and 1; by default the range of
-        the training rows. Values outside are clipped.
+        the training rows, wild values apart. Values outside are clipped.
     n_networks: networks that see the rows in different orders. Their probabilities are averaged.
 
     Fitted, with an entry for each network: `weights_` (nodes, 2 * features), `node_labels_` (nodes,) and
@@ -156,7 +156,9 @@ class CategoryART(Classifier, kind="classifiers.CategoryART"):
         """Learn from features X (rows, features) and labels y (rows,)."""
         epochs = integer(self.epochs, "epochs")
         X, classes, labels = self._examples(X, y)
-        return self._learn(X, classes, labels, labels[:0], epochs, self.shuffle)
+        if self.bounds is not None:
+            _check_inside(X, self._checked_bounds(X))
+        return self._learn(X, classes, labels, labels[:0], epochs, flag(self.shuffle, "shuffle"))
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
         """Present more rows once, in their order. Without `bounds`, the first call's range is kept."""
@@ -176,8 +178,7 @@ class CategoryART(Classifier, kind="classifiers.CategoryART"):
 
     def _checked_bounds(self, X: Floats) -> Floats:
         if self.bounds is None:
-            columns = X.T.copy() if X.shape[1] < 16 else X.T  # NumPy is slow along a short axis
-            return np.array([columns.min(axis=1), columns.max(axis=1)])
+            return np.hstack([[columns.min(axis=1), columns.max(axis=1)] for _, columns in tame_columns(X)])
         try:
             low, high = (np.broadcast_to(np.asarray(end, float), X.shape[1]) for end in self.bounds)
         except (TypeError, ValueError):
@@ -276,6 +277,17 @@ class CategoryART(Classifier, kind="classifiers.CategoryART"):
             int(state.array("passes", (), low=0, integer=True)),
             self.classes_,
         )
+
+
+def _check_inside(X: Floats, bounds: Floats) -> None:
+    """Refuse bounds that would clip a varying feature to a constant, as (0, 1) does to hertz."""
+    for k in np.flatnonzero((X[0] < bounds[0]) | (X[0] > bounds[1])):
+        low, high = X[:, k].min(), X[:, k].max()
+        if low < high and (low >= bounds[1, k] or high <= bounds[0, k]):
+            raise ValueError(
+                f"feature {k} runs from {low:g} to {high:g}, wholly outside its bounds "
+                f"({bounds[0, k]:g}, {bounds[1, k]:g})"
+            )
 
 
 def _unit_scaling(bounds: Floats) -> Floats:

@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 from threadpoolctl import ThreadpoolController
 
-from classifiers.inputs import encode_labels, merge_labels
+from classifiers.inputs import checked_labels, encode_labels, merge_labels
 from classifiers.storage import Saveable, State
 from lpcore.checks import Floats, frozen, integer
 from lpcore.kernels.compile import Array
@@ -88,7 +88,7 @@ class Classifier(Saveable, ClassifierMixin, BaseEstimator):
         if plain and reset:
             self.n_features_in_ = X.shape[1]
         elif not (plain and X.shape[1] == self.n_features_in_):
-            X, y = self._validate(X, y, reset=reset)
+            X, y = self._validate(X, checked_labels(y), reset=reset)
         integer(X.shape[1], "the number of features", 1, MAX_FEATURES)
         return frozen(X), *encode_labels(y)
 

@@ -8,7 +8,7 @@ from scipy.linalg.lapack import dtrtri
 
 from classifiers.base import Classifier, over_tiles, serial_blas
 from classifiers.storage import State
-from lpcore.checks import Floats, choice, integer, number
+from lpcore.checks import Floats, choice, integer, number, real_array
 from lpcore.kernels.compile import Array
 from lpcore.kernels.discriminant import BAND, quadratic_probabilities
 from lpcore.kernels.perceptron import network_outputs
@@ -58,6 +58,9 @@ def _add_rows(moments: Moments, X: Floats, labels: Array) -> None:
                 products[c] += rows.T @ rows
 
     run_blocks(add_classes, len(counts), X.size * (1 + X.shape[1] / 30) / len(counts))
+    faint = np.einsum("cjj->j", products) < 1e-280
+    if (np.abs(X[:, faint] - origin[faint]) > 0).any():
+        raise ValueError("the features are too small: their squares underflow")
 
 
 def _estimate(moments: Moments, pooled: bool, shrinkage: float) -> tuple[Floats, Floats, Floats]:
@@ -205,7 +208,7 @@ class Gaussian(Classifier, kind="classifiers.Gaussian"):
         return self
 
     def _checked_priors(self, counts: Floats) -> Floats:
-        priors = counts if self.priors is None else np.asarray(self.priors, float)
+        priors = counts if self.priors is None else real_array(self.priors, "priors").astype(float)
         if priors.shape != counts.shape:
             raise ValueError(f"priors must have one value for each of the {len(counts)} classes")
         if not (np.isfinite(priors).all() and priors.min() >= 0 and priors.max() > 0):

@@ -1,5 +1,6 @@
 """Labels, groups, held-out rows and the scaling of features."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from lpcore.kernels.compile import Array
 
 def _distinct(values: Array) -> tuple[Array, Array]:
     """The distinct values, in order unless they are objects, and the index of each value among them."""
-    if values.dtype.kind in "OT":
+    if values.dtype.kind in "OT" or not len(values):
         items = values.tolist()
         index = {item: i for i, item in enumerate(dict.fromkeys(items))}
         codes = np.fromiter(map(index.__getitem__, items), np.int64, len(items))
@@ -40,6 +41,15 @@ def merge_labels(*label_sets: Array) -> Array:
     return classes
 
 
+def checked_labels(y: Any) -> Any:
+    """Labels for scikit-learn, which would turn a NaN among text into a class, and fail on pandas' NA."""
+    array = np.asarray(y)
+    if array.ndim != 1 or array.dtype.kind not in "UOT":
+        return y
+    merge_labels(_distinct(np.asarray(y, object))[0])
+    return array.astype(object) if array.dtype.kind == "T" else array
+
+
 def encode_labels(y: Array) -> tuple[Array, Array]:
     """The sorted classes, and each row's index among them."""
     names, codes = _distinct(y)
@@ -59,16 +69,26 @@ def encode_groups(groups: ArrayLike, count: int) -> tuple[Array, Array]:
     return text, positions[codes]
 
 
-def folds(groups: ArrayLike | None, count: int, wanted: int, rng: np.random.Generator) -> Array:
-    """Each row's fold, from 0 up, of about equal sizes. Groups stay whole, unless there is only one."""
-    codes = None if groups is None else encode_groups(groups, count)[1]
-    if codes is None or not codes.any():
-        return rng.permutation(count) % wanted
-    sizes = np.bincount(codes)
-    order = rng.permutation(len(sizes))
-    fold = np.empty(len(sizes), np.int64)
-    fold[order] = (np.cumsum(sizes[order]) - sizes[order] / 2) * wanted / count
-    return np.unique(fold, return_inverse=True)[1][codes]
+def checkable(labels: Array, fold: Array) -> Array:
+    """The rows whose class is also in another fold. The rest, held out, could only be got wrong."""
+    some = np.zeros(labels.max() + 1, fold.dtype)
+    some[labels] = fold
+    return (np.bincount(labels, fold != some[labels]) > 0)[labels]
+
+
+def folds(groups: ArrayLike | None, labels: Array, wanted: int, rng: np.random.Generator) -> Array:
+    """Each row's fold, of about equal sizes. Groups stay whole, unless most rows' classes then lie in one."""
+    count = len(labels)
+    if groups is not None:
+        codes = encode_groups(groups, count)[1]
+        sizes = np.bincount(codes)
+        order = rng.permutation(len(sizes))
+        fold = np.empty(len(sizes), np.int64)
+        fold[order] = (np.cumsum(sizes[order]) - sizes[order] / 2) * wanted / count
+        fold = np.unique(fold, return_inverse=True)[1][codes]
+        if checkable(labels, fold).mean() >= 0.5:
+            return fold
+    return rng.permutation(count) % wanted
 
 
 def sample(rows: Array, most: int, rng: np.random.Generator) -> Array:
@@ -84,15 +104,37 @@ def wants_scaling(scale: Any, automatic: bool) -> bool:
     return automatic
 
 
+def flag(value: Any, name: str) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
 def is_auto(value: Any) -> bool:
     return isinstance(value, str) and value == "auto"
+
+
+def tame_columns(X: Floats) -> Iterator[tuple[slice, Floats]]:
+    """Transposed copies of a few columns at a time, with the median for wild values, such as a code of 9999.
+
+    Wild is outside the middle 96% by twice its width: ten deviations for normal data.
+    """
+    for first in range(0, X.shape[1], 16):
+        columns = X[:, first : first + 16].T.copy()
+        if len(X) >= 20:
+            some = np.sort(columns[:, :: 1 + len(X) // 1024], axis=1)
+            edge = max(1, some.shape[1] // 50)
+            low, middle, high = (some[:, [i]] for i in (edge, some.shape[1] // 2, -1 - edge))
+            with np.errstate(over="ignore"):
+                reach = np.where(high > low, 2 * (high - low), np.inf)
+                np.copyto(columns, middle, where=(columns < low - reach) | (columns > high + reach))
+        yield slice(first, first + 16), columns
 
 
 def column_scaling(X: Floats, standardize: bool) -> Floats:
     """(2, features) centres and factors. Standardising gives a constant column the factor 0."""
     scaling, deviations = np.ones((2, X.shape[1])), np.zeros(X.shape[1])
-    for first in range(0, X.shape[1], 16):
-        columns, part = X[:, first : first + 16].T.copy(), slice(first, first + 16)
+    for part, columns in tame_columns(X):
         size = np.maximum(np.maximum(columns.max(axis=1), -columns.min(axis=1)), 1e-280)
         columns /= size[:, None]  # so that no square overflows
         mean = columns.mean(axis=1)

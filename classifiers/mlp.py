@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from classifiers.base import Classifier
-from classifiers.inputs import column_scaling, folds, generator, is_auto, wants_scaling
+from classifiers.inputs import column_scaling, flag, folds, generator, is_auto, wants_scaling
 from classifiers.network import INITIALIZERS, Network, layer_sizes, weight_count
 from classifiers.solvers import Adam, Training, gdx
 from classifiers.storage import State
@@ -83,7 +83,9 @@ class MLP(Classifier, kind="classifiers.MLP"):
         self._network = Network(scaling, sizes, initial(sizes, X, scaling, rng), relu, soft)
         training = Training(self._network, X, labels)
         if soft:
-            held_out = folds(groups, len(X), 6, rng) == 0 if self.early_stopping else None
+            held_out = (
+                folds(groups, labels, 6, rng) == 0 if flag(self.early_stopping, "early_stopping") else None
+            )
             result = Adam(training, rate, decay, noise, rng).train(held_out, goal, max_epochs)
         else:
             result = gdx(training, goal, max_epochs)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from classifiers.base import Classifier, over_tiles, run_each
-from classifiers.inputs import column_scaling, encode_groups, sample, wants_scaling
+from classifiers.inputs import checkable, column_scaling, encode_groups, sample, wants_scaling
 from classifiers.storage import State
 from classifiers.units import given_spread, per_spread, scaled, typical_radius, unit_matrix
 from lpcore.checks import Floats, frozen, number
@@ -55,17 +55,21 @@ def _ladder_losses(X: Floats, labels: Array, groups: Array, scaling: Floats) -> 
         right = sums[np.arange(len(part)), :, labels[part]] / sums.sum(axis=2)
         return -np.log(right + 1e-3 / classes)  # the floor keeps a wrong label or two from setting the spread
 
-    picks = sample(np.arange(len(X)), int(np.clip(4e7 / len(X), 1024, 4096)), np.random.default_rng(0))
+    picks = sample(
+        np.flatnonzero(checkable(labels, groups)),
+        int(np.clip(4e7 / len(X), 1024, 4096)),
+        np.random.default_rng(0),
+    )
     lines = BLOCK + GROUP * (X.shape[1] + 2 + _RUNGS * classes)
     return np.vstack(over_tiles(work, picks, lines, len(X) * (X.shape[1] + 60), GROUP)).mean(axis=0)
 
 
 def _choose_spread(X: Floats, labels: Array, groups: Array, scaling: Floats) -> float:
     widest = 1.5 * typical_radius(X, scaling)
-    if len(X) < 2:
-        return widest
-    if (groups == groups[0]).all():
+    if checkable(labels, groups).mean() < 0.5:
         groups = np.arange(len(X))
+    if not checkable(labels, groups).any():  # one row for each class
+        return widest / 4
     losses = _ladder_losses(X, labels, groups, per_spread(scaling, widest))
     if losses.argmin() == _RUNGS - 1 and losses[-1] > 0.01:  # the classes' pattern is finer still
         lower = _ladder_losses(X, labels, groups, per_spread(scaling, widest * 2 ** (-_RUNGS / 2)))

@@ -82,7 +82,7 @@ class RBF(Classifier, kind="classifiers.RBF"):
         integer(most, "max_units", 1, MAX_UNITS)
         scaling = column_scaling(X, wants_scaling(self.scale, spread is None))
         examples, rng, rows = Examples(X, labels, len(classes)), np.random.default_rng(0), np.arange(len(X))
-        fold, picks = folds(groups, len(X), 4, rng), sample(rows, _SEARCH_ROWS, rng)
+        fold, picks = folds(groups, labels, 4, rng), sample(rows, _SEARCH_ROWS, rng)
         pool = _candidates(picks, labels, rng)
 
         with serial_blas():

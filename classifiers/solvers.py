@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from classifiers.inputs import sample
+from classifiers.inputs import checkable, sample
 from classifiers.network import Network
 from lpcore.checks import Floats, frozen
 from lpcore.kernels.compile import Array
@@ -115,9 +115,7 @@ class Adam:
     def _explore(self, held_out: Array, goal: float, length: int, most: int) -> int:
         """Leave the weights where the held-out loss was least, and return the steps that it took."""
         network, rows, labels = self.training
-        # Rows of a class that training would never see say nothing about when to stop.
-        seen = np.bincount(labels[~held_out], minlength=network.sizes[-1]) > 0
-        checks = sample(np.flatnonzero(held_out & seen[labels]), 4096, self.rng)
+        checks = sample(np.flatnonzero(held_out & checkable(labels, held_out)), 4096, self.rng)
         if len(checks) < 10:
             return 0
         check_rows, right = frozen(rows[checks]), (np.arange(len(checks)), labels[checks])

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from classifiers.inputs import checkable
 from classifiers.regression import Examples, Layer, output_layer
 from classifiers.units import per_spread
 from lpcore.checks import Floats
@@ -30,9 +31,15 @@ class Trials:
         self, examples: Examples, scaling: Floats, fold: Array, picks: Array, centers: Floats
     ) -> None:
         self.examples, self.scaling, self.centers = examples, scaling, centers
-        self.parts = [part for f in range(fold.max() + 1) if len(part := picks[fold[picks] == f])]
+        usable = checkable(examples.labels[picks], fold[picks])
+        if not usable.any():  # nothing can be held out, so the training rows have to serve
+            fold, usable = np.zeros_like(fold), ~usable
+        order = np.argsort(-np.bincount(fold[picks], usable), kind="stable")
+        masks = [mask for f in order if (mask := fold[picks] == f).any()]
+        self.parts = [picks[mask] for mask in masks]
         self.tested = self.parts if len(picks) <= _FEW_ROWS else self.parts[:1]
-        self.labels = examples.labels[np.concatenate(self.tested)]
+        self.usable = np.concatenate([usable[mask] for mask in masks[: len(self.tested)]])
+        self.labels = examples.labels[np.concatenate(self.tested)][self.usable]
         self.latest: tuple[tuple[float, int], tuple[Floats, list[Floats], list[Floats]]] | None = None
         self.results: dict[Setting, tuple[float, Floats]] = {}
 
@@ -59,7 +66,7 @@ class Trials:
                     output_layer(gram, units, ridge * among) @ test[: units + 1]
                     for gram, test in zip(grams, tests, strict=True)
                 ]
-            ).T
+            ).T[self.usable]
             errors = outputs.copy()
             errors[np.arange(len(errors)), self.labels] -= 1
             self.results[setting] = float(np.mean(errors**2)), outputs

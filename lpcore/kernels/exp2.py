@@ -17,7 +17,7 @@ def _series(degree: int) -> list[float]:
     fit = np.polynomial.Chebyshev.interpolate(
         lambda f: np.expm1(f * np.log(2)) / f, degree - 1, domain=(-0.5, 0.5 + 1e-9)
     )
-    return fit.convert(kind=np.polynomial.Polynomial).coef.tolist()
+    return list(map(float, fit.convert(kind=np.polynomial.Polynomial).coef))
 
 
 _C1, _C2, _C3, _C4, _C5, _C6, _C7, _C8, _C9, _C10 = _series(10)

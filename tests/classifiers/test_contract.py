@@ -61,6 +61,30 @@ def test_labels_and_groups_from_a_table(dtype):
     assert np.mean(predicted == labels) > 0.85
 
 
+@pytest.mark.parametrize("estimator", [PNN(), RBF(), MLP(random_state=0)], ids=repr)
+def test_classes_that_lie_in_one_group_do_not_spoil_the_held_out_choice(estimator):
+    for groups in (Y, np.where(Y == 0, -1, np.arange(240) % 6), np.zeros(240)):
+        probabilities = estimator.fit(X, Y, groups).predict_proba(QUERIES)
+        assert probabilities[np.arange(100), TRUTH].mean() > 0.8
+    assert_array_equal(estimator.fit(X[:5], np.arange(5)).predict(X[:5]), np.arange(5))
+
+
+@pytest.mark.parametrize(
+    "estimator", [PNN(), RBF(), MLP(random_state=0), CategoryART(random_state=0)], ids=repr
+)
+@pytest.mark.parametrize("code", [99, -1e5])
+def test_one_wild_cell_does_not_flatten_its_feature(estimator, code):
+    rows = X.copy()
+    rows[[7, 8, 9], [0, 1, 2]] = code
+    assert estimator.fit(rows, Y).score(QUERIES, TRUTH) >= estimator.fit(X, Y).score(QUERIES, TRUTH) - 0.03
+
+
+@pytest.mark.parametrize(("factor", "message"), [(1e-170, "too small"), (1e170, "too large")])
+def test_gaussian_refuses_features_whose_squares_do_not_fit(factor, message):
+    with pytest.raises(ValueError, match=message):
+        Gaussian().fit(X * factor, Y)
+
+
 def test_a_constant_column_and_a_class_with_one_token(model):
     rows = np.column_stack([np.vstack([X, [12, 12, 12]]), np.full(241, 0.1)])
     model.fit(rows, np.append(Y, 9))
@@ -157,6 +181,9 @@ def test_columns_are_checked_by_name(model):
         (CategoryART(bounds=(1, 0)), "low below high"),
         (CategoryART(bounds=([0, 0], [1, 1])), "one for each feature"),
         (CategoryART(n_networks=10**9), "n_networks must be at most"),
+        (CategoryART(bounds=(100, 200)), "wholly outside its bounds"),
+        (CategoryART(shuffle="no"), "shuffle must be True or False"),
+        (Gaussian(priors={0: 1}), "priors must hold real numbers"),
         (Gaussian("full"), "covariance must be one of"),
         (Gaussian(priors=[0.5, 0.5]), "each of the 4 classes"),
         (Gaussian(priors=[1, 1, 1, -1]), "not negative"),
@@ -169,8 +196,10 @@ def test_bad_arguments_name_their_cause(estimator, message):
 
 
 def test_bad_labels_and_groups_name_their_cause():
-    with pytest.raises(ValueError, match="none missing"):
-        PNN().fit(X[:3], np.array(["a", None, "b"], object))
+    for labels in (["a", None, "b"], ["a", np.nan, "b"], pd.Series(["a", None, "b"], dtype="string")):
+        with pytest.raises(ValueError, match="none missing"):
+            PNN().fit(X[:3], labels)
+    assert PNN().fit(X[:2], np.array(["a", "b"], "T")).classes_.tolist() == ["a", "b"]
     with pytest.raises(ValueError, match="limit is 4,096"):
         PNN().fit(np.zeros((5000, 1)), np.arange(5000))
     with pytest.raises(ValueError, match="all text or all numbers"):
@@ -186,7 +215,7 @@ def test_bad_labels_and_groups_name_their_cause():
 def test_folds_keep_groups_whole(sizes):
     groups = np.repeat([f"s{i}" for i in range(len(sizes))], sizes)
     for seed in range(10):
-        fold = folds(groups, len(groups), 4, np.random.default_rng(seed))
+        fold = folds(groups, np.zeros(len(groups), int), 4, np.random.default_rng(seed))
         assert set(fold) == set(range(fold.max() + 1))
         assert fold.max() >= 1
         assert all(len(set(fold[groups == name])) == 1 for name in set(groups))
