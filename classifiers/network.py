@@ -19,7 +19,7 @@ def weight_count(sizes: Array) -> int:
 
 
 def layer_sizes(features: int, hidden: Any, classes: int) -> Array:
-    layers = list(hidden) if np.iterable(hidden) else [hidden]
+    layers = list(hidden) if np.ndim(hidden) else [hidden]
     integer(len(layers), "the number of hidden layers", 0, MAX_LAYERS)
     sizes = np.array([features, *(integer(units, "hidden", 1, MAX_UNITS) for units in layers), classes])
     integer(weight_count(sizes), "the number of weights", 1, MAX_WEIGHTS)

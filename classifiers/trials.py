@@ -102,6 +102,6 @@ class Trials:
             return self._climb(setting, [times("ridge", factor, 2.0**-24, 2.0**9) for factor in (1 / 8, 8)])
 
         best = tuned(Setting(spread or radius, 1 / 8 if ridge is None else ridge, min(most, _FIRST_UNITS)))
-        if spread is None:
+        if spread is None and len(self.parts) > 1:  # on its own training rows, narrower always looks better
             best = self._climb(best, [times("spread", f, radius / 1e4, radius * 8) for f in (1.6, 1 / 1.6)])
         return self._climb(best, [times("units", 2, 1, min(most, len(self.centers)))])

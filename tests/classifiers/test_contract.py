@@ -66,7 +66,8 @@ def test_classes_that_lie_in_one_group_do_not_spoil_the_held_out_choice(estimato
     for groups in (Y, np.where(Y == 0, -1, np.arange(240) % 6), np.zeros(240)):
         probabilities = estimator.fit(X, Y, groups).predict_proba(QUERIES)
         assert probabilities[np.arange(100), TRUTH].mean() > 0.8
-    assert_array_equal(estimator.fit(X[:5], np.arange(5)).predict(X[:5]), np.arange(5))
+    means = [X[c == Y].mean(axis=0) for c in range(4)]
+    assert estimator.fit(means, np.arange(4)).score(QUERIES, TRUTH) > 0.8
 
 
 @pytest.mark.parametrize(
