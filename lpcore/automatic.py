@@ -24,7 +24,7 @@ class AutoFormants(NamedTuple):
 
     ceiling: (n,) in hertz, that of the analysis with the most weight.
     confidence: (n,) from 0 to 1, about the chance that none of the token's frequencies is 10% off.
-    status: (n,); a token that is SILENT or NONFINITE has NaN throughout.
+    status: (n,); a token that is SILENT (or constant) or NONFINITE has NaN throughout.
     """
 
     frequencies: Floats
@@ -44,9 +44,11 @@ def _is_known(speaker: Hashable) -> bool:
 def _pooled(costs: Floats, usable: np.ndarray, speakers: Iterable[Hashable]) -> Floats:
     """Each token's costs mixed with the mean of its speaker's."""
     seen: dict[Hashable, int] = {}
-    codes = np.array(
-        [seen.setdefault(name, len(seen)) if _is_known(name) else -1 for name in speakers], np.int64
-    )
+    names = [speakers] * len(costs) if isinstance(speakers, str) else speakers
+    try:
+        codes = np.array([seen.setdefault(name, len(seen)) if _is_known(name) else -1 for name in names], int)
+    except TypeError:
+        raise ValueError("speakers must be one name, or a name or number for each token") from None
     if len(codes) != len(costs):
         raise ValueError(f"there are {len(codes)} speakers for {len(costs)} tokens; give one for each token")
     rows = np.flatnonzero(usable & (codes >= 0))
@@ -90,7 +92,7 @@ def _combine(candidates: Candidates, weights: Floats) -> tuple[Floats, Floats, F
 def choose_formants(candidates: Candidates, speakers: Iterable[Hashable] | None = None) -> AutoFormants:
     """The second step of `auto_formants`, for candidates that may come from many signals or machines.
 
-    speakers: a name for each token, None or NaN where it is not known.
+    speakers: one name for all tokens, or one for each, with None or NaN where it is not known.
     """
     count, points = candidates.frequencies.shape[:2]
     usable = candidates.status == Status.OK
@@ -123,7 +125,7 @@ def auto_formants(
     """F1 to F3 of vowels, with nothing to set by hand.
 
     signal: (samples,) at `rate` hertz, 6,000 or more. spans: (n, 2) sample indices [start, end).
-    speakers: a name for each span. Spans that share one help each other; None or NaN is unknown.
+    speakers: a name for each span, or one for all. Spans that share it help each other; None is unknown.
     points: where to measure, as shares of each span.
 
     For vowels in several signals, concatenate their `formant_candidates` and call `choose_formants`.

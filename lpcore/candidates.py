@@ -70,7 +70,7 @@ def _tables(rate: float) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
     circles = np.array([np.resize(starting_circle(order), 2 * LAGS) for order in orders.tolist()])
     emphasis, low = 1 + (frequencies / _EMPHASIS_HZ) ** 2, frequencies < 4000
     window = gaussian_window(round(_WINDOW_SECONDS * rate))
-    spectrum = window, plan(size // 2), emphasis, _FLOOR * emphasis * low / low.sum()
+    spectrum = window, plan(size // 2), emphasis, _FLOOR * emphasis * low / low.sum(), window.sum()
     return spectrum, (counts, orders, tops, cosines, circles)
 
 
@@ -113,6 +113,18 @@ def _layout(points: tuple[float, ...]) -> tuple[Floats, Indices, Floats, Indices
     return np.array(every), places[0], np.array(robust), places[1]
 
 
+def _extended(samples: NDArray[Any], length: int) -> NDArray[Any]:
+    """Half a window more at each end, at the level of the samples there, so that an offset makes no step."""
+    half = length // 2
+    source = np.empty(len(samples) + length, samples.dtype)
+    source[half : half + len(samples)] = samples
+    with np.errstate(all="ignore"):
+        source[:half], source[half + len(samples) :] = (
+            np.add.reduce(end, dtype=float) / (len(end) or 1) for end in (samples[:half], samples[-half:])
+        )
+    return readable(source)
+
+
 def formant_candidates(
     signal: ArrayLike, rate: float, spans: ArrayLike, *, points: ArrayLike = (0.2, 0.5, 0.8)
 ) -> Candidates:
@@ -120,15 +132,15 @@ def formant_candidates(
     samples = readable(checks.mono(signal))
     rate = checks.number(rate, "rate (in hertz)", MIN_RATE, checks.MAX_RATE)
     bounds = checked_spans(spans, len(samples))
-    shares, places, robust_shares, robust_places = _layout(tuple(np.ravel(points).astype(float).tolist()))
+    shares, places, robust_shares, robust_places = _layout(
+        tuple(checks.numbers(points, "points").ravel().tolist())
+    )
     spectrum, bands = _tables(rate)
     count, length = len(bounds), len(spectrum[0])
     firsts, lengths = bounds[:, :1], bounds[:, 1:] - bounds[:, :1]
 
     poles = _robust_poles(samples, rate, firsts + lengths * robust_shares)
-    source = np.zeros(len(samples) + length, samples.dtype)
-    source[length // 2 :][: len(samples)] = samples
-    source, starts = readable(source), (firsts + lengths * shares + 0.5).astype(np.int64)
+    source, starts = _extended(samples, length), (firsts + lengths * shares + 0.5).astype(np.int64)
     costs, levels = np.zeros((count, len(_PADDED))), np.empty(starts.shape)
     frequencies, bandwidths = np.empty((2, count, len(places), 3, len(CEILINGS)), np.float32)
 

@@ -2,6 +2,7 @@
 
 import math
 import operator
+import sys
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
@@ -14,6 +15,7 @@ Floats = NDArray[np.float64]
 
 MAX_ORDER = 1024
 MIN_RATE, MAX_RATE = 100, 1_000_000
+STEREO_HINT = "samples go on the last axis, so mix or transpose stereo audio"
 
 
 def integer(value: Any, name: str, lowest: int = 1, highest: int | None = None) -> int:
@@ -30,7 +32,9 @@ def integer(value: Any, name: str, lowest: int = 1, highest: int | None = None) 
 
 def number(value: Any, name: str, lowest: float = -math.inf, highest: float = math.inf) -> float:
     """A finite real number within closed bounds."""
-    if not isinstance(value, int | float | np.integer | np.floating) or not math.isfinite(value):
+    if isinstance(value, np.ndarray | np.generic) and not value.ndim:
+        value = value.item()
+    if not isinstance(value, int | float | np.floating) or not abs(value) <= sys.float_info.max:
         raise ValueError(f"{name} must be a finite number, not {value!r}")
     if not lowest <= value <= highest:
         bound = f"at least {lowest:g}" if value < lowest else f"at most {highest:g}"
@@ -56,6 +60,25 @@ def real_array(values: ArrayLike, name: str) -> NDArray[Any]:
     if array.ndim == 0:
         raise ValueError(f"{name} must be an array, not a single number")
     return array
+
+
+def numbers(values: ArrayLike, name: str) -> Floats:
+    """A float64 array, which may be a single number."""
+    return real_array(np.atleast_1d(values), name).astype(float, copy=False).reshape(np.shape(values))
+
+
+def shaped(values: NDArray[Any], shape: tuple[int, ...], name: str) -> NDArray[Any]:
+    """A view of the values, broadcast to the shape."""
+    try:
+        return np.broadcast_to(values, shape)
+    except ValueError:
+        raise ValueError(f"{name} has shape {values.shape}, which does not fit {shape}") from None
+
+
+def refuse_channels_last(signals: NDArray[Any]) -> None:
+    """Audio readers give (samples, channels), which would pass for many signals of one or two samples."""
+    if signals.ndim == 2 and 0 < signals.shape[1] <= 2 < len(signals):
+        raise ValueError(f"signal has shape {signals.shape}: {STEREO_HINT}")
 
 
 def mono(signal: ArrayLike, name: str = "signal") -> NDArray[Any]:

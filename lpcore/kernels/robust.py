@@ -8,6 +8,7 @@ a heavy-tailed excitation) fits the free ringing between the pulses instead.
 from lpcore.kernels.compile import Array, kernel
 from lpcore.kernels.covariance import least_squares
 from lpcore.kernels.lanes import gather, pick_rows, write_rows
+from lpcore.kernels.offset import remove_offset
 from lpcore.kernels.status import VANISHED
 from lpcore.kernels.vector import LANES, broadcast, fma, get, put, splat
 
@@ -57,6 +58,7 @@ def robust_rows(source: Array, starts: Array, taper: Array, out: Array, work: Ar
         count = min(LANES, starts.size - first)
         pick_rows(starts, first, count, picked)
         gather(source, picked, order + taper.size, taper[:0], x)
+        remove_offset(x, order + taper.size, taper[:0], order + taper.size)
         for n in range(taper.size):
             put(weights, n, broadcast(taper, n))
         for round_ in range(_ROUNDS):

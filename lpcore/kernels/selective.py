@@ -10,11 +10,14 @@ from lpcore.kernels.conversions import step_up
 from lpcore.kernels.fft import Plan, block_power
 from lpcore.kernels.lanes import gather, pick_rows, write_lanes
 from lpcore.kernels.levinson import levinson
+from lpcore.kernels.offset import remove_offset
 from lpcore.kernels.resonances import resonances
 from lpcore.kernels.roots import aberth
 from lpcore.kernels.vector import LANES, broadcast, fma, get, lane, put, select, splat
 
 LAGS = 12
+# A floor below this share of the squared offset is the rounding error of a constant frame.
+_ROUNDING = 1e-20
 
 
 @kernel(inner=True)
@@ -37,7 +40,7 @@ def _cosine_transform(power: Array, bins: int, cosines: Array, lags: Array) -> N
 def selective_rows(
     source: Array,
     starts: Array,
-    spectrum: tuple[Array, Plan, Array, Array],
+    spectrum: tuple[Array, Plan, Array, Array, float],
     bands: tuple[Array, Array, Array, Array, Array],
     out: Array,
     levels: Array,
@@ -46,10 +49,10 @@ def selective_rows(
 ) -> None:
     """out: (frames, 2, slots, bands or more), frequencies and bandwidths. levels: (frames,), the floors.
 
-    spectrum: the window, the transform, the pre-emphasis of each bin, and each bin's share in the floor.
+    spectrum: the window, the transform, each bin's pre-emphasis and share in the floor, and the window's sum.
     bands: for each, its number of bins, order, top frequency, cosines (bins, LAGS) and first guess of roots.
     """
-    window, tables, emphasis, shares = spectrum
+    window, tables, emphasis, shares, area = spectrum
     counts, orders, tops, cosines, circles = bands
     block, power = work[0], work[1]
     small = 2 * LAGS * LANES
@@ -59,6 +62,7 @@ def selective_rows(
         count = min(LANES, starts.size - first)
         pick_rows(starts, first, count, picked)
         gather(source, picked, window.size, window, block)
+        offset = remove_offset(block, window.size, window, area)
         # Wrapping a long frame around samples its spectrum less finely, which is all that short lags need.
         for i in range(size, window.size):
             put(block, i - size, get(block, i - size) + get(block, i))
@@ -66,9 +70,10 @@ def selective_rows(
         level = splat(0.0)
         for i in range(emphasis.size):
             level = fma(get(power, i), shares[i], level)
+        constant = level < _ROUNDING * offset * offset
         for i in range(emphasis.size):
-            put(power, i, fma(get(power, i), emphasis[i], level))
-        write_lanes(level, levels, first, count)
+            put(power, i, select(constant, 0.0, fma(get(power, i), emphasis[i], level)))
+        write_lanes(select(constant, 0.0, level), levels, first, count)
 
         for band in range(counts.size):
             order = orders[band]

@@ -82,12 +82,27 @@ def test_only_tokens_of_one_known_speaker_are_pooled():
 def test_bad_tokens_are_flagged_and_do_not_reach_their_speaker():
     signal, spans, _ = in_a_row(16000, [120])
     signal[:4800], signal[7000] = 0, np.nan
-    found = lpcore.auto_formants(signal, 16000, spans, speakers="aaaaa")
+    found = lpcore.auto_formants(signal, 16000, spans, speakers="a")
     assert list(found.status) == [Status.SILENT, Status.NONFINITE, 0, 0, 0]
     assert all(np.isnan(values[:2]).all() for values in found[:4])
-    assert_array_equal(
-        found.frequencies[2:], lpcore.auto_formants(signal, 16000, spans[2:], speakers="aaa")[0]
-    )
+    assert_array_equal(found.frequencies[2:], lpcore.auto_formants(signal, 16000, spans[2:], speakers="a")[0])
+
+
+@pytest.mark.parametrize("rate", [8000, 44100])
+def test_a_constant_offset_changes_nothing(rate):
+    signal, spans, _ = in_a_row(rate, [120, 240])
+    spans[0, 0], spans[-1, 1] = 0, len(signal)
+    clean, shifted = (lpcore.auto_formants(signal * 0.02 + offset, rate, spans) for offset in (0, 0.1))
+    assert_allclose(shifted.frequencies, clean.frequencies, atol=2)
+    constant = lpcore.auto_formants(np.full(len(signal), 0.3), rate, spans)
+    assert (constant.status == Status.SILENT).all()
+    assert np.isnan(constant.frequencies).all()
+
+
+def test_one_name_is_every_tokens_speaker():
+    signal, spans, _ = in_a_row(16000, [120])
+    one, each = (lpcore.auto_formants(signal, 16000, spans, speakers=s) for s in ("maria", [7] * 5))
+    assert_array_equal(one.frequencies, each.frequencies)
 
 
 def test_extreme_sizes():
@@ -102,6 +117,8 @@ def test_extreme_sizes():
         ({"spans": [[0.05, 0.2]]}, "not seconds"),
         ({"points": [20, 50]}, "from 0 to 1"),
         ({"speakers": ["a", "b"]}, "2 speakers for 1 tokens"),
+        ({"speakers": [["a"]]}, "one name"),
+        ({"points": [0.5j]}, "real numbers"),
         ({"rate": 4000}, "at least 6000"),
     ],
 )
