@@ -34,8 +34,8 @@ def _prepared(
         raise ValueError(
             f"signals of leading shape {array.shape[:-1]} do not match predictors of {shape}"
         ) from None
-    if array.ndim == 2 and samples == 2 < len(array) and not shape:
-        checks.mono(array)
+    if not shape:
+        checks.refuse_channels_last(array)
     count, order = math.prod(leading), rows.shape[1]
     if len(rows) > frames and shape != leading:
         rows = checks.frozen(np.broadcast_to(rows.reshape(*shape, frames, order), (*leading, frames, order)))

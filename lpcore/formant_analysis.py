@@ -23,7 +23,8 @@ from lpcore.prediction import METHODS, Status, Statuses, analyse
 from lpcore.resampling import Sampling, new_sampling, resample_stretches
 
 DEFAULT_CEILING = 5500.0
-MAX_FRAMES = 100_000_000
+MAX_FRAMES_TIMES_ORDER = 1 << 28
+MAX_STEP = 3600  # seconds; far beyond it, rounding would move the frames off the signal
 _PAD = 4  # zeros on each side, for a frame that rounding puts just past the signal's end
 
 
@@ -118,7 +119,7 @@ def formants(
     ceiling, order = _settings(rate, ceiling, order)
     method_code = checks.choice(method, "method", METHODS)
     width = 2 * checks.number(window_length, "window_length (in seconds)", 1e-4, 1)
-    step = checks.number(step, "step (in seconds)", 1e-5)
+    step = checks.number(step, "step (in seconds)", 1e-5, MAX_STEP)
     sampling = new_sampling(len(samples), rate, 2 * ceiling)
     emphasis = math.exp(-2 * math.pi * checks.number(pre_emphasis, "pre_emphasis", 0) / sampling.rate)
     grid = _Grid(sampling, width, step, direct=method_code == BURG)
@@ -142,7 +143,8 @@ def formants(
         return *resonances(predictor, sampling.rate), status
 
     if times is None:
-        frames = np.arange(checks.integer(grid.count, "the number of frames", 1, MAX_FRAMES))
+        checks.integer(grid.count * order, "the number of frames × order", 1, MAX_FRAMES_TIMES_ORDER)
+        frames = np.arange(grid.count)
         return Formants(grid.times(frames), *measure(frames))
 
     asked = checks.real_array(np.atleast_1d(times), "times").astype(np.float64)

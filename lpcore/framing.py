@@ -17,11 +17,13 @@ from lpcore.parallel import run_blocks
 Window = str | tuple[Any, ...] | ArrayLike | None
 Indices = NDArray[np.int64]
 
+MAX_LENGTH = 1 << 24
+
 _READ_IN_PLACE = tuple(map(np.dtype, ("float64", "float32", "int16", "int32")))
 _NO_WINDOW = checks.frozen(np.empty(0))
 _SAMPLES_PER_COPY = 1 << 16
 # These spare the second that importing scipy.signal takes.
-_NUMPY_WINDOWS: dict[Any, Callable[[int], Any]] = {
+_NUMPY_WINDOWS: dict[str, Callable[[int], Any]] = {
     "hamming": np.hamming,
     "hann": np.hanning,
     "blackman": np.blackman,
@@ -38,7 +40,7 @@ def frames(signal: ArrayLike, length: int, hop: int) -> NDArray[Any]:
     length, hop = checks.integer(length, "length"), checks.integer(hop, "hop")
     samples, stride = array.shape[-1], array.strides[-1]
     if samples < length:
-        stereo = "; samples go on the last axis, so mix or transpose stereo audio" if array.ndim > 1 else ""
+        stereo = f"; {checks.STEREO_HINT}" if array.ndim > 1 else ""
         raise ValueError(
             f"signal of shape {array.shape} is shorter than one frame of {length} samples{stereo}"
         )
@@ -49,14 +51,16 @@ def frames(signal: ArrayLike, length: int, hop: int) -> NDArray[Any]:
 
 
 def _named_window(name: Any, length: int) -> Floats:
-    if name in _NUMPY_WINDOWS:
+    if isinstance(name, str) and name in _NUMPY_WINDOWS:
         return checks.frozen(_NUMPY_WINDOWS[name](length))
     from scipy.signal import get_window
 
     try:
-        return checks.frozen(get_window(name, length, fftbins=False))
+        with np.errstate(all="ignore"):
+            weights = get_window(name, length, fftbins=False)
     except (ValueError, TypeError) as error:
         raise ValueError(f"window {name!r} is not one that SciPy makes: {error}") from None
+    return _window(weights, length)
 
 
 _remembered_window = lru_cache(16)(_named_window)
@@ -72,7 +76,8 @@ def _window(window: Window, length: int) -> Floats:
     if window is None:
         return _NO_WINDOW
     if _is_name(window):
-        return _remembered_window(window, length)
+        hashable = isinstance(window, str) or all(isinstance(part, str | float | int) for part in window)
+        return (_remembered_window if hashable else _named_window)(window, length)
     weights = checks.real_array(window, "window")
     if weights.shape != (length,):
         raise ValueError(f"window has shape {weights.shape}, but frames have {length} samples")
@@ -142,6 +147,7 @@ class Segments:
             self._flat = readable(signal), bounds[self._rank, 0]
             self._lengths = lengths[self._rank]
             self.shortest, self.longest = self._lengths[[0, -1]].tolist() if self.count else (2**62, 0)
+        checks.integer(self.longest, "the length of a frame or span", 0, MAX_LENGTH)
         if self.shortest != self.longest and _is_name(window):
             self._name, window = window, None
         elif self.shortest < self.longest and window is not None:

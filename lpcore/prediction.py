@@ -21,6 +21,9 @@ from lpcore.parallel import run_blocks
 
 Statuses = NDArray[np.int8]
 
+# A kernel cannot be interrupted within a frame.
+MAX_ORDER_TIMES_LENGTH, MAX_COVARIANCE_ORDER = 1 << 28, 512
+
 METHODS = {"autocorrelation": AUTOCORRELATION, "burg": BURG, "covariance": COVARIANCE}
 
 
@@ -47,9 +50,9 @@ def _order(order: int, segments: Segments, lowest: int = 1) -> int:
     order = checks.integer(order, "order", lowest, MAX_ORDER)
     if order >= segments.shortest:
         what = "frame length" if segments.shortest == segments.longest else "length of the shortest span"
-        stereo = len(segments.shape) == 1 and segments.longest == 2
-        hint = "; samples go on the last axis, so mix or transpose stereo audio" if stereo else ""
+        hint = f"; {checks.STEREO_HINT}" if len(segments.shape) == 1 and segments.longest <= 2 else ""
         raise ValueError(f"order {order} must be below the {what}, {segments.shortest}{hint}")
+    checks.integer(order * segments.longest, "order × frame length", 0, MAX_ORDER_TIMES_LENGTH)
     return order
 
 
@@ -94,7 +97,10 @@ def analyse(
     segments: Segments, order: int, method: int, kind: int, *, centre: bool = False, reflection: bool = False
 ) -> tuple[Floats, Floats, Floats, Statuses]:
     """Features, reflection coefficients (if asked for), error and status, as the kernel's rows."""
-    count = segments.count
+    count, sample_ns = segments.count, (order + 6) / 18
+    if method == COVARIANCE:
+        checks.integer(order, "the order of the covariance method", 1, MAX_COVARIANCE_ORDER)
+        sample_ns += order**3 / 24 / max(segments.longest, 1)
     out, k = np.empty((count, order)), np.empty((count, order * reflection))
     error, status = np.empty(count), np.empty(count, np.int8)
     run = analyser(method)
@@ -112,7 +118,7 @@ def analyse(
         results = out[rows], k[rows], error[rows], status[rows]
         run(source, starts, lengths, windows, centre, kind, results, scratch)
 
-    segments.run(work, (order + 6) / 18)
+    segments.run(work, sample_ns)
     return out, k, error, status
 
 
@@ -132,8 +138,8 @@ def lpc(
     """
     segments = Segments(frames, window, spans)
     method_code = checks.choice(method, "method", METHODS)
-    d, k, error, status = analyse(segments, _order(order, segments), method_code, PREDICTOR, reflection=True)
-    return LinearPrediction._make(map(segments.restore, (d, k, error, status)))
+    results = analyse(segments, _order(order, segments), method_code, PREDICTOR, reflection=True)
+    return LinearPrediction(*[segments.restore(rows) for rows in results])
 
 
 @overload

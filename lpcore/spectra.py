@@ -16,6 +16,7 @@ from lpcore.parallel import run_blocks
 
 MAX_SIZE = 1 << 20
 MAX_POINTS = 65_537
+MAX_POINTS_TIMES_ORDER = 10**7
 
 
 def power_spectrum(
@@ -59,10 +60,8 @@ def envelope(predictor: ArrayLike, error: ArrayLike = 1.0, *, points: int = 257)
     """
     rows, shape = checks.coefficient_rows(predictor, "predictor")
     points = checks.integer(points, "points", 2, MAX_POINTS)
-    try:
-        gains = checks.frozen(np.broadcast_to(error, shape)).reshape(-1)
-    except ValueError:
-        raise ValueError(f"error must be a number or have the predictor's leading shape, {shape}") from None
+    checks.integer(points * rows.shape[1], "points × order", 1, MAX_POINTS_TIMES_ORDER)
+    gains = checks.frozen(checks.shaped(checks.numbers(error, "error"), shape, "error")).reshape(-1)
     table, out = _delays(points, rows.shape[1]), np.empty((len(rows), points))
 
     def work(start: int, stop: int) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lpcore import checks
+from lpcore.checks import numbers, shaped
 from lpcore.kernels.compile import Array
 from lpcore.kernels.noise import BATCH, noisy
 from lpcore.kernels.resonators import CHUNK, OSCILLATOR_ROWS, SECTIONS, voice
@@ -23,16 +24,13 @@ _GLOTTAL_BANDWIDTH = 100.0
 _NOISE_PIECE = 2**15  # samples, which stay in the cache
 
 
-def _real(values: ArrayLike, name: str) -> Array:
-    """A float64 array, which may be a single number."""
-    return checks.real_array(np.atleast_1d(values), name).astype(float, copy=False).reshape(np.shape(values))
-
-
-def _shaped(values: Array, shape: tuple[int, ...], name: str) -> Array:
+def _generator(random_state: Seed) -> np.random.Generator:
     try:
-        return np.broadcast_to(values, shape)
-    except ValueError:
-        raise ValueError(f"{name} has shape {values.shape}, which does not fit {shape}") from None
+        return np.random.default_rng(random_state)
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"random_state must be a seed from 0 up or a generator, not {random_state!r}"
+        ) from None
 
 
 def _resonator_weights(formants: Array, bandwidths: Array, rate: float) -> Array:
@@ -68,7 +66,11 @@ def synthesize_vowels(
     """
     glottal = checks.choice(source, "source", {"glottal": True, "impulse": False})
     rate, length = checks.sample_rate(rate), checks.integer(length, "length (in samples)", 0, MOST_SAMPLES)
-    centres, widths, f0 = _real(formants, "formants"), _real(bandwidths, "bandwidths"), _real(pitch, "pitch")
+    centres, widths, f0 = (
+        numbers(formants, "formants"),
+        numbers(bandwidths, "bandwidths"),
+        numbers(pitch, "pitch"),
+    )
     if not centres.ndim or not 1 <= centres.shape[-1] <= MOST_FORMANTS:
         raise ValueError(f"formants needs 1 to {MOST_FORMANTS} values on its last axis, not {centres.shape}")
     count = centres.shape[-1]
@@ -78,8 +80,8 @@ def synthesize_vowels(
         raise ValueError(
             f"formants {centres.shape}, bandwidths {widths.shape} and pitch {f0.shape} do not broadcast"
         ) from None
-    centres = _shaped(centres, (*shape, count), "formants").reshape(-1, count)
-    widths = _shaped(widths, (*shape, count), "bandwidths").reshape(-1, count)
+    centres = shaped(centres, (*shape, count), "formants").reshape(-1, count)
+    widths = shaped(widths, (*shape, count), "bandwidths").reshape(-1, count)
     if ((centres <= 0) | (centres >= rate / 2)).any():
         raise ValueError(
             f"formants must lie between 0 and half the rate, {rate / 2:g} Hz; NaN leaves one out"
@@ -120,7 +122,7 @@ def _mean_square(samples: Array, span: ArrayLike | None) -> Array:
             raise ValueError(f"span must satisfy 0 <= start < end <= {length}")
         if edges.ndim == 1:
             return _mean_square(samples[..., edges[0] : edges[1]], None)
-        _shaped(edges, (*samples.shape[:-1], 2), "span")
+        shaped(edges, (*samples.shape[:-1], 2), "span")
         inside = (np.arange(length) >= first) & (np.arange(length) < stop)
     elif np.isfinite(energy := np.vecdot(samples, samples)).all():
         return energy / max(length, 1)
@@ -141,16 +143,13 @@ def add_noise(
     random_state: a seed or a NumPy generator.
     """
     samples = checks.frozen(checks.real_array(signal, "signal"))
+    checks.refuse_channels_last(samples)
     rows, length = samples.shape[:-1], samples.shape[-1]
-    ratio = _shaped(_real(snr, "snr"), rows, "snr")
+    ratio = shaped(numbers(snr, "snr"), rows, "snr")
     if not (ratio >= -300).all():
         raise ValueError("snr must be a number of decibels, -300 or more")
     levels = checks.frozen(np.sqrt(_mean_square(samples, span)) * 10 ** (ratio / -20)).ravel()
-    rng, flat, out = (
-        np.random.default_rng(random_state),
-        samples.ravel(),
-        np.empty(padded(samples.size, BATCH)),
-    )
+    rng, flat, out = _generator(random_state), samples.ravel(), np.empty(padded(samples.size, BATCH))
     for first in range(0, len(flat), _NOISE_PIECE):
         piece = slice(first, first + _NOISE_PIECE)
         words = rng.integers(2**64, size=len(out[piece]) // 2, dtype=np.uint64).view(np.uint32)
@@ -165,10 +164,10 @@ def perturb(features: ArrayLike, size: ArrayLike, *, random_state: Seed = None) 
     size: in the features' units; one value, or any shape that broadcasts, such as one per dimension.
     random_state: a seed or a NumPy generator.
     """
-    values, reach = _real(features, "features"), _real(size, "size")
+    values, reach = numbers(features, "features"), numbers(size, "size")
     if not (np.isfinite(reach) & (reach >= 0)).all():
         raise ValueError("size must be finite and not negative")
-    moved = np.random.default_rng(random_state).uniform(-1, 1, values.shape)
-    moved *= _shaped(reach, values.shape, "size")
+    moved = _generator(random_state).uniform(-1, 1, values.shape)
+    moved *= shaped(reach, values.shape, "size")
     moved += values
     return moved

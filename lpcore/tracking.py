@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from lpcore.checks import Floats, frozen, integer, real_array
 from lpcore.kernels.vector import aligned, padded
-from lpcore.kernels.viterbi import SLOTS, advance, trace_back
+from lpcore.kernels.viterbi import REFERENCE, SLOTS, advance, trace_back
 from lpcore.parallel import run_blocks
 
 MAX_CANDIDATES = 512
@@ -69,6 +69,8 @@ def _settings(given: dict[str, ArrayLike], stretches: tuple[int, ...]) -> Floats
             raise ValueError(
                 f"{name} must broadcast to (stretches, tracks), {(*stretches, tracks)}, not {array.shape}"
             ) from None
+    if (np.diff(settings[..., REFERENCE, :]) < 0).any():
+        raise ValueError("references must rise from track to track, as the tracks do")
     return settings.reshape(-1, len(arrays), tracks)
 
 

@@ -93,6 +93,11 @@ def test_results_do_not_depend_on_threads_dtype_or_the_other_times():
     assert_array_equal(many.frequencies[:7], few.frequencies)
 
 
+def test_a_rate_may_be_an_array_without_axes_as_npz_files_give_it():
+    signal = speech_like(1, 4000)[0]
+    assert_array_equal(lpcore.formants(signal, np.array(16000))[1], lpcore.formants(signal, 16000)[1])
+
+
 def test_odd_times():
     signal = speech_like(1, 4000)[0]
     assert lpcore.formants(signal, 16000, times=[]).frequencies.shape == (0, 5)
@@ -110,6 +115,9 @@ def test_odd_times():
         ({"window_length": 25}, "seconds"),
         ({"window_length": 0.0002}, "window is too short"),
         ({"step": 0}, "step"),
+        ({"step": 1e300, "method": "autocorrelation"}, "step"),
+        ({"rate": 10**400}, "finite"),
+        ({"signal": np.ones(500_000), "step": 1e-5, "order": 100}, "frames × order"),
         ({"times": [[0.1]]}, "shape"),
     ],
 )

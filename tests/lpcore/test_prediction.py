@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
+import soundfile
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.linalg import solve_toeplitz
 from scipy.signal import get_window, lfilter, resample
 
 import lpcore
@@ -36,6 +38,24 @@ def test_matches_its_twin(method, length, order):
         assert_allclose(predictor, expected, atol=1e-9)
         assert error == pytest.approx(energy, rel=1e-9)
     assert_allclose(model.reflection, lpcore.convert(model.predictor, "predictor", "reflection"), atol=1e-9)
+
+
+@pytest.mark.parametrize(("length", "order"), [(80, 20), (240, 12), (400, 24), (512, 48)])
+@pytest.mark.parametrize(("window", "tolerance"), [(None, 1e-9), ("hamming", 2e-8)])
+def test_precision_on_real_speech(data, length, order, window, tolerance):
+    signal = soundfile.read(data / "timit_sample" / "dr1-fvmh0" / "sa2.wav")[0]
+    frames = lpcore.frames(signal, length, 400)
+    windowed = frames * (np.hamming(length) if window else 1)
+    lattice = [METHODS["burg"](frame, order)[0] for frame in windowed]
+    assert_allclose(lpcore.lpc(frames, order, method="burg", window=window)[0], lattice, 0, tolerance)
+    solved = [solve_toeplitz(r[:-1], r[1:]) for r in twin.batched_autocorrelation(windowed, order, 1)]
+    assert_allclose(lpcore.lpc(frames, order, window=window)[0], solved, 0, tolerance)
+
+
+def test_a_window_may_take_a_list_of_parameters():
+    frame, window = speech_like(1, 50)[0], ("general_cosine", [0.6, 0.4])
+    expected = lpcore.features(frame * get_window(window, 50, fftbins=False))
+    assert_array_equal(lpcore.features(frame, window=window), expected)
 
 
 @pytest.mark.parametrize("order", [0, 1, 4, 13, 29])
@@ -200,6 +220,10 @@ def test_empty_batches():
         (lambda: lpcore.frames(np.ones((500, 2)), 100, 50), "stereo"),
         (lambda: lpcore.lpc(np.ones((500, 2)), spans=[[0, 100]]), "stereo"),
         (lambda: lpcore.lpc(np.ones(5000), 2000), "at most 1,024"),
+        (lambda: lpcore.lpc(np.ones(5000), 513, method="covariance"), "at most 512"),
+        (lambda: lpcore.lpc(np.broadcast_to(1, 10**10), window="hann"), "length of a frame"),
+        (lambda: lpcore.lpc(np.broadcast_to(1, 10**7), 1000), "order × frame length"),
+        (lambda: lpcore.lpc(np.ones(50), window=("kaiser", np.nan)), "window holds NaN"),
         (lambda: lpcore.lpc(np.ones(50), 2.5), "integer"),
         (lambda: lpcore.lpc(np.ones(50, complex)), "real"),
         (lambda: lpcore.lpc(np.ones(50), method="yule"), "'burg'"),

@@ -142,6 +142,7 @@ def test_a_seed_fixes_the_result_and_the_input_is_kept(function):
         (lambda x: add_noise(x, 0, span=(0.1, 0.2)), "sample indices"),
         (lambda x: add_noise(x, 0, span=(4, 11)), "end <= 10"),
         (lambda x: add_noise(x + 1j, 0), "real numbers"),
+        (lambda x: perturb(x, 1, random_state="0"), "random_state"),
         (lambda x: perturb(x, -1), "negative"),
         (lambda x: perturb(x, [1, 2]), "size has shape"),
     ],

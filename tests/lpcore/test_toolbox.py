@@ -76,7 +76,8 @@ def test_filters_match_scipy(order, samples):
     errors = [lfilter(np.r_[1, -row], 1, signal) for row, signal in zip(rows, signals, strict=True)]
     assert_allclose(lpcore.residual(signals, rows), errors, atol=1e-11)
     assert_allclose(lpcore.synthesize(errors, rows), signals, atol=1e-9)
-    assert_allclose(lpcore.residual(signals, rows[0]), lfilter(np.r_[1, -rows[0]], 1, signals), atol=1e-11)
+    shared = lfilter(np.r_[1, -rows[0]], 1, signals[None])
+    assert_allclose(lpcore.residual(signals[None], rows[0]), shared, atol=1e-11)
     assert_allclose(lpcore.synthesize(errors[0], rows)[0], signals[0], atol=1e-9)
 
 
@@ -93,5 +94,27 @@ def test_pre_emphasis():
         lpcore.pre_emphasize(np.array([2, 4, -30_000, 30_000], "i2"), 0.5), [2, 3, -30_002, 45_000]
     )
     assert lpcore.pre_emphasize([]).shape == (0,)
+
+
+@pytest.mark.parametrize("channels", [1, 2])
+@pytest.mark.parametrize(
+    ("function", "argument"),
+    [
+        (lpcore.pre_emphasize, 0.9),
+        (lpcore.residual, [0.9]),
+        (lpcore.synthesize, [0.9]),
+        (lpcore.add_noise, 10),
+    ],
+)
+def test_channels_on_the_last_axis_are_refused(function, argument, channels):
     with pytest.raises(ValueError, match="stereo"):
-        lpcore.pre_emphasize(np.ones((100, 2)))
+        function(np.ones((100, channels)), argument)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [({"error": 1j}, "real"), ({"error": [1, 2]}, "does not fit"), ({"points": 65_537}, "points × order")],
+)
+def test_bad_envelope_arguments_name_the_cause(arguments, cause):
+    with pytest.raises(ValueError, match=cause):
+        lpcore.envelope(np.zeros(1024), **arguments)

@@ -113,6 +113,7 @@ def test_agrees_with_praat(data, slots, tracks, costs):
         ((4, 5), {"transition_cost": -1}, "transition_cost"),
         ((4, 5), {"frequency_cost": [1, 2]}, "broadcast"),
         ((4, 5), {"references": [np.nan]}, "finite"),
+        ((4, 5), {"references": [2500, 1500, 500]}, "must rise"),
         ((4, 5), {"candidate_cost": [1]}, "shape of the frequencies"),
         ((4, 200), {}, "1,313,400 ways"),
     ],
