@@ -93,7 +93,10 @@ class Samples:
             raise ValueError(
                 f"conditions must have shape ({self.count},), one for each sample, not {labels.shape}"
             )
-        order = np.argsort(labels, kind="stable")
+        try:
+            order = np.argsort(labels, kind="stable")
+        except TypeError:
+            raise ValueError("conditions must be all text or all numbers, with none missing") from None
         names, firsts = np.unique(labels[order], return_index=True)
         if len(names) > MAX_CONDITIONS:
             raise ValueError(f"there can be at most {MAX_CONDITIONS:,} conditions, not {len(names):,}")

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
-from sklearn.utils import get_tags
+from sklearn.utils import check_random_state, get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from fusion.scores import Array
@@ -105,6 +105,17 @@ def _groups_parameter(estimator: Any) -> str | None:
     return "groups" if splits_by_group or has_fit_parameter(estimator, "groups") else None
 
 
+def seeded(member: Member) -> Member:
+    """A copy with seeds in place of NumPy's global generator, which threads would draw from in any order."""
+    estimator = clone(member.estimator)
+    seeds = {
+        name: check_random_state(None).randint(2**31 - 1)
+        for name, value in estimator.get_params().items()
+        if value is None and name.split("__")[-1] == "random_state"
+    }
+    return member._replace(estimator=estimator.set_params(**seeds) if seeds else estimator)
+
+
 def fit_member(member: Member, X: Features, y: Array, groups: Array | None, rows: Array) -> Member:
     """A copy of the member, fitted on these rows."""
     estimator = clone(member.estimator)
@@ -117,7 +128,10 @@ def fit_member(member: Member, X: Features, y: Array, groups: Array | None, rows
 def class_columns(member: Member, classes: Array) -> list[int]:
     """Where each of the fitted member's classes stands among all classes."""
     position = {label: i for i, label in enumerate(classes.tolist())}
-    return [position[label] for label in np.asarray(member.estimator.classes_).tolist()]
+    own = np.asarray(member.estimator.classes_).tolist()
+    if unknown := [label for label in own if label not in position]:
+        raise ValueError(f"member {member.name!r} has classes that y lacks, {unknown}: is cv='prefit' meant?")
+    return [position[label] for label in own]
 
 
 def aligned_scores(member: Member, X: Features, rows: Array | slice, classes: Array) -> Floats:

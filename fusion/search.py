@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from classifiers.base import run_each
 from fusion.contests import Samples
 from fusion.grid import Grid, Slab, check_steps
 from fusion.optimum import best_weights
@@ -116,8 +117,7 @@ class _GridSearch:
     def each(self, work: Callable[[int], Any], slabs: Any) -> list[Any]:
         # Threads share out the slabs where there are many, and otherwise the samples within each.
         many = len(slabs) >= min(16, len(self.samples.conditions[0].pieces))
-        blocks = run_blocks(lambda a, b: [work(slab) for slab in slabs[a:b]], len(slabs), 3e7 * many)
-        return [result for block in blocks for result in block]
+        return run_each(work, list(slabs), 3e7 * many)
 
     def reaching(self, first: int, merit: Array, peak: Any) -> Iterator[tuple[Array, Array]]:
         """The indices and steps of a slab's points that are as good as the peak, some at a time."""

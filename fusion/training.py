@@ -6,14 +6,14 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn import config_context, get_config
 from sklearn.model_selection import GroupKFold, check_cv
 
-from classifiers.base import serial_blas
+from classifiers.base import run_each, serial_blas
 from classifiers.inputs import merge_labels
-from fusion.members import Features, Member, aligned_scores, fit_member, usable_rows
+from fusion.members import Features, Member, aligned_scores, fit_member, seeded, usable_rows
 from fusion.scores import Array
 from lpcore.checks import Floats, integer
-from lpcore.parallel import run_blocks
 
 # Above this many rows, one held-out split says enough about the weights.
 MANY_ROWS = 50_000
@@ -46,8 +46,12 @@ def held_out_splits(cv: Any, X: Array, y: Array, groups: Array | None) -> tuple[
         raise ValueError(
             f"cv must be a number of folds, a splitter, a list of splits or 'prefit', not {cv!r}"
         )
+    cv = 5 if cv is None else cv  # scikit-learn's own default would split the groups
     if not isinstance(cv, Integral):
-        splits = [(rows[train], rows[test]) for train, test in check_cv(cv).split(X, y, groups)]
+        try:
+            splits = [(rows[train], rows[test]) for train, test in check_cv(cv).split(X, y, groups)]
+        except (IndexError, TypeError) as error:
+            raise ValueError(f"each split of cv must be a pair of arrays of X's rows: {error}") from None
         if any(np.isin(test, train).any() for train, test in splits):
             raise ValueError("cv has a split that holds out rows which it also trains on")
         return splits, f"{len(splits)} given split{'s' * (len(splits) != 1)}"
@@ -66,9 +70,14 @@ def _run_all(jobs: list[Callable[[], Any]], job_ns: float) -> list[Any]:
     """Each job on one thread. A single job keeps all threads for itself."""
     if len(jobs) == 1:
         return [jobs[0]()]
+    settings = get_config()  # which scikit-learn keeps for each thread
+
+    def run(job: Callable[[], Any]) -> Any:
+        with config_context(**settings):
+            return job()
+
     with serial_blas():
-        blocks = run_blocks(lambda start, stop: [job() for job in jobs[start:stop]], len(jobs), job_ns)
-    return [result for block in blocks for result in block]
+        return run_each(run, jobs, job_ns)
 
 
 def train(
@@ -80,17 +89,18 @@ def train(
         if not rows.any():
             raise ValueError(f"every row of X has NaN in the columns of member {member.name!r}")
     complete = np.logical_and.reduce(usable)
-    # A fold says nothing about the members if one of them would learn from a single class.
-    telling = [
-        (fit, test[complete[test]])
-        for fit, test in splits
-        if complete[test].any() and all(np.count_nonzero(np.bincount(y[fit[r[fit]]])) > 1 for r in usable)
-    ]
+    telling = []
+    for fit, test in splits:
+        # Nothing is learned about the members from a class that none saw, or if one saw a single class.
+        seen = np.array([np.bincount(y[fit[r[fit]]], minlength=len(classes)) > 0 for r in usable])
+        scored = test[complete[test] & seen.any(axis=0)[y[test]]]
+        if len(scored) and (seen.sum(axis=1) > 1).all():
+            telling.append((fit, scored))
 
     def score(member: Member, fit: Array, test: Array) -> Floats:
         return aligned_scores(fit_member(member, X, labels, groups, fit), X, test, classes)
 
-    pairs = list(zip(members, usable, strict=True))
+    pairs = list(zip(map(seeded, members), usable, strict=True))
     jobs: list[Any] = [partial(fit_member, each, X, labels, groups, np.flatnonzero(r)) for each, r in pairs]
     jobs += [partial(score, each, fit[r[fit]], test) for each, r in pairs for fit, test in telling]
     results = _run_all(jobs, X.array.size * _FIT_NS_PER_VALUE)

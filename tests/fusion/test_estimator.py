@@ -2,7 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import config_context, get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
@@ -10,11 +12,11 @@ from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_p
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import check_estimator
 
-from classifiers import PNN, Gaussian
+from classifiers import MLP, PNN, Gaussian
 from fusion import Fusion, linear, majority_vote, search_weights, weighted_majority_vote
 from lpcore import threads
 
@@ -85,6 +87,16 @@ def test_a_member_that_memorises_its_speakers_cannot_win():
     assert model.fit(X, y).weights_[0] > 0.5
     assert model.fit(X, y, groups).weights_[0] < 0.3
     assert model.validation_ == "5 folds of whole groups"
+    assert model.set_params(cv=None).fit(X, y, groups).weights_[0] < 0.3
+
+
+def test_a_class_that_one_group_holds_is_not_counted_against_the_members():
+    X, y = blobs()
+    X += 20 * (y[:, None] == LABELS)
+    groups = np.where(y == "@", -1, np.arange(len(y)) % 4)
+    model = Fusion([("gaussian", Gaussian())], calibrate=True).fit(X, y, groups)
+    assert model.errors_ == [0]
+    assert model.predict_proba(X).max(axis=1).min() > 0.99
 
 
 @pytest.mark.parametrize("speakers", [2, 9])
@@ -166,6 +178,28 @@ def test_threads_change_nothing():
         assert_array_equal(Fusion(members(), calibrate=True).fit(X, y).predict_proba(X), alone)
 
 
+def test_numpys_global_seed_gives_one_result_on_any_threads():
+    def fitted(count):
+        np.random.seed(0)  # noqa: NPY002
+        with threads(count):
+            return Fusion([(f"mlp{i}", make_pipeline(MLP(4, max_epochs=20))) for i in range(4)], steps=4).fit(
+                X, y
+            )
+
+    X, y = blobs()
+    alone, shared = fitted(1).member_scores(X), fitted(4).member_scores(X)
+    assert_array_equal(alone, shared)
+    assert not np.array_equal(alone[0], alone[1])
+
+
+def test_scikit_learns_settings_reach_every_thread():
+    seen = set()
+    spy = FunctionTransformer(lambda X: seen.add(get_config()["working_memory"]) or X)
+    with threads(4), config_context(working_memory=7):
+        Fusion([("spy", make_pipeline(spy, GaussianNB()))], cv=20).fit(*blobs())
+    assert seen == {7}
+
+
 def test_one_token_of_each_class():
     assert Fusion([("pnn", PNN())]).fit([[0], [1]], ["a", "b"]).predict([[0.9]]) == "b"
 
@@ -220,6 +254,8 @@ def test_an_inconsistent_file_is_refused(tmp_path, monkeypatch, damage):
         ({"cv": "loo"}, "prefit"),
         ({"cv": "prefit"}, "not fitted"),
         ({"cv": [([0, 1, 2], [2, 3])]}, "also trains on"),
+        ({"cv": [([0, 1, 2], [400])]}, "X's rows"),
+        ({"estimators": [("a", FrozenEstimator(GaussianNB().fit(np.eye(4), list("abcd"))))]}, "that y lacks"),
     ],
 )
 def test_bad_settings_name_the_cause(arguments, message):
