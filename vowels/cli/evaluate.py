@@ -1,12 +1,13 @@
 """`vowels evaluate`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from vowels.cli import common, scores
 
 
+@common.reading_options()
 def command(
     source: common.SourceArgument,
     folds: Annotated[int, typer.Option(metavar="N", help="Hold the speakers out in N groups.")] = 5,
@@ -17,26 +18,13 @@ def command(
     normalize: scores.NormalizeOption = None,
     as_json: scores.JsonOption = False,
     channel: common.ChannelOption = None,
-    tier: common.TierOption = None,
-    labels: common.LabelsOption = None,
-    speaker_from: common.SpeakerFromOption = None,
-    label: common.LabelOption = None,
-    speaker: common.SpeakerOption = None,
-    features: common.FeaturesOption = None,
+    **reading: Any,
 ) -> None:
     """Score the recogniser on speakers that it has not heard."""
     from vowels.corpus import read_source
     from vowels.recognition import evaluate
 
-    found = read_source(
-        source,
-        tier=tier,
-        labels=labels,
-        speaker_from=speaker_from,
-        label=label,
-        speaker=speaker,
-        features=features,
-    )
+    found = read_source(source, **reading)
     common.notice(found.summary)
     with scores.fold_progress() as progress:
         result = evaluate(

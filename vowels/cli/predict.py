@@ -1,27 +1,21 @@
 """`vowels predict`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from vowels.cli import common, scores
 
 
+@common.reading_options()
 def command(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file that `vowels train` wrote.")],
     source: common.SourceArgument,
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="TABLE", help="A .csv, .csv.gz, .parquet or .xlsx file.")
-    ],
+    output: common.TableOutput,
     no_adapt: scores.NoAdaptOption = False,
     channel: common.ChannelOption = None,
-    tier: common.TierOption = None,
-    labels: common.LabelsOption = None,
-    speaker_from: common.SpeakerFromOption = None,
-    label: common.LabelOption = None,
-    speaker: common.SpeakerOption = None,
-    features: common.FeaturesOption = None,
+    **reading: Any,
 ) -> None:
     """Name every vowel with a trained recogniser."""
     from vowels.output import check_table_path, write_table
@@ -29,15 +23,7 @@ def command(
 
     check_table_path(output, [model, source])
     recognizer = Recognizer.load(model)
-    found = recognizer.read(
-        source,
-        tier=tier,
-        labels=labels,
-        speaker_from=speaker_from,
-        label=label,
-        speaker=speaker,
-        features=features,
-    )
+    found = recognizer.read(source, **reading)
     check_table_path(output, found.inputs, rows=len(found.tokens))
     common.notice(found.summary)
     with common.progress("Recognising") as progress:

@@ -1,38 +1,26 @@
 """`vowels train`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from vowels.cli import common, scores
 
 
+@common.reading_options()
 def command(
     source: common.SourceArgument,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
     normalize: scores.NormalizeOption = None,
     channel: common.ChannelOption = None,
-    tier: common.TierOption = None,
-    labels: common.LabelsOption = None,
-    speaker_from: common.SpeakerFromOption = None,
-    label: common.LabelOption = None,
-    speaker: common.SpeakerOption = None,
-    features: common.FeaturesOption = None,
+    **reading: Any,
 ) -> None:
     """Train a recogniser on labelled vowels, and save it."""
     from vowels.corpus import read_source
     from vowels.recognition import train
 
-    found = read_source(
-        source,
-        tier=tier,
-        labels=labels,
-        speaker_from=speaker_from,
-        label=label,
-        speaker=speaker,
-        features=features,
-    )
+    found = read_source(source, **reading)
     common.notice(found.summary)
     with common.progress("Measuring, then training") as progress:
         model = train(found, output, normalize=normalize, channel=channel, progress=progress)

@@ -143,6 +143,7 @@ def evaluate(
     check_normalization(normalize)
     folds = checks.integer(folds, "folds", 2)
     found = read_source(source, **reading)
+    found.check_speakers()
     (classes, labels), speakers = labels_of(found), speaker_codes(found)
     labelled = labels >= 0
     fold = assign_folds(speakers, labelled, folds)

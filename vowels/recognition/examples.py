@@ -85,15 +85,13 @@ def _listen(copies: int, snr: float | None, clips: list[Clip]) -> dict[str, Arra
     return {"values": values, "spans": np.concatenate(vowels)}
 
 
-def _listen_to_one(copies: int, snr: float | None, clip: Clip) -> dict[str, Array]:
-    return _listen(copies, snr, [clip])
-
-
 def _from_audio(
     source: Source, training: bool, snr: float | None, channel: int | None, progress: Progress
 ) -> Examples:
     copies = int(np.clip(_ROWS_WANTED // len(source.tokens), _FEWEST_COPIES, _MOST_COPIES)) if training else 1
-    walked = walk(source, partial(_listen_to_one, copies, snr), channel=channel, raw=True, progress=progress)
+    walked = walk(
+        source, partial(_listen, copies, snr), channel=channel, raw=True, together=True, progress=progress
+    )
     if not walked.values:
         return Examples(np.full((len(walked.status), copies, WIDTH), np.nan), walked.status, walked.spans)
     found = (walked.ok & source.tokens["start"].isna().to_numpy())[:, None]

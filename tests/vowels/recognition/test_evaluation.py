@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -87,6 +88,15 @@ def test_more_folds_than_speakers_hold_out_one_each(formants):
 def test_what_cannot_be_scored_fairly_is_refused(formants, change, options, cause):
     with pytest.raises(ValueError, match=cause):
         vowels.evaluate(change(formants), **options)
+
+
+def test_folders_that_may_hold_one_voice_twice_are_refused(tmp_path, tokens):
+    for folder in ("ann/day1", "ann/day2", "ben/day1"):
+        (tmp_path / folder).mkdir(parents=True)
+        shutil.copy(tokens["file"][0], tmp_path / folder / "a.wav")
+        (tmp_path / folder / "a.phn").write_text("1280 4480 iy\n")
+    with pytest.raises(ValueError, match="which folder is the speaker"):
+        vowels.evaluate(tmp_path)
 
 
 def test_the_interval_resamples_speakers_and_not_tokens():
