@@ -101,7 +101,10 @@ class Trials:
                 return setting
             return self._climb(setting, [times("ridge", factor, 2.0**-24, 2.0**9) for factor in (1 / 8, 8)])
 
-        best = tuned(Setting(spread or radius, 1 / 8 if ridge is None else ridge, min(most, _FIRST_UNITS)))
-        if spread is None and len(self.parts) > 1:  # on its own training rows, narrower always looks better
+        first = Setting(spread or radius, 1 / 8 if ridge is None else ridge, min(most, _FIRST_UNITS))
+        if len(self.parts) == 1:  # on the training rows, a closer fit always looks better
+            return first._replace(units=min(most, len(self.centers)))
+        best = tuned(first)
+        if spread is None:
             best = self._climb(best, [times("spread", f, radius / 1e4, radius * 8) for f in (1.6, 1 / 1.6)])
         return self._climb(best, [times("units", 2, 1, min(most, len(self.centers)))])
