@@ -82,6 +82,16 @@ def test_rbf(race, figure, size, no_worse):
     assert peak < 1000
 
 
+def test_rbf_on_few_rows(race, figure):
+    sets, work = timit_sized(12, 1000, 1000), "RBF fit and predict, 1,000 × 12"
+
+    def report(ours, theirs):
+        figure(f"{work}: accuracy", f"{ours:.1%} against {theirs:.1%}")
+        assert ours > theirs - 0.05
+
+    race(work, scoring(RBF(), *sets), {"scikit-learn SVC": (scoring(SVC(), *sets), 2, 0.1)}, agree=report)
+
+
 class NumpyPNN(ClassifierMixin, BaseEstimator):
     def __init__(self, spread=1.0):
         self.spread = spread
