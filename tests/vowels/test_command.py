@@ -196,3 +196,13 @@ for path in sys.argv[1:]:
     assert errors == ""
     for line, (_, cause) in zip(out.splitlines(), files.values(), strict=True):
         assert cause in line
+
+
+@pytest.mark.parametrize("command", [["evaluate"], ["reproduce", "b", "-o", "report"]])
+def test_one_voice_in_two_folders_is_not_tested_against_itself(run, tmp_path, monkeypatch, command):
+    monkeypatch.chdir(tmp_path)
+    for folder in ("ann/day1", "ann/day2", "ben/day1"):
+        recording(tmp_path / folder / "x.wav")
+    code, errors = run(*command, tmp_path)
+    assert code == 1
+    assert "which folder is the speaker" in errors

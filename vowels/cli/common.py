@@ -1,11 +1,11 @@
 """What the subcommands share: options, notices and progress. Importing this loads nothing heavy."""
 
-import inspect
 import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated
 
@@ -20,35 +20,6 @@ SourceArgument = Annotated[
         metavar="SOURCE",
         help="A folder of audio with .TextGrid or .phn labels, or a table.",
         show_default=False,
-    ),
-]
-TierOption = Annotated[
-    str | None, typer.Option("--tier", metavar="NAME", help="The TextGrid tier to read, if not `phones`.")
-]
-LabelsOption = Annotated[
-    str | None,
-    typer.Option(
-        "--labels", metavar="REGEX", help="Take the labels that this matches in full, not the vowels."
-    ),
-]
-SpeakerFromOption = Annotated[
-    str | None,
-    typer.Option(
-        "--speaker-from",
-        metavar="RULE",
-        help="tier, folder, file, none, or a regular expression whose (group) finds the speaker in the path.",
-    ),
-]
-LabelOption = Annotated[
-    str | None, typer.Option("--label", metavar="COLUMN", help="The table's column of labels.")
-]
-SpeakerOption = Annotated[
-    str | None, typer.Option("--speaker", metavar="COLUMN", help="The table's column of speakers.")
-]
-FeaturesOption = Annotated[
-    str | None,
-    typer.Option(
-        "--features", metavar="A,B,...", help="The table's columns of measurements, in place of audio."
     ),
 ]
 ChannelOption = Annotated[
@@ -67,12 +38,15 @@ SchedulerOption = Annotated[
 ]
 
 _READING = {
-    "tier": TierOption,
-    "labels": LabelsOption,
-    "speaker_from": SpeakerFromOption,
-    "label": LabelOption,
-    "speaker": SpeakerOption,
-    "features": FeaturesOption,
+    "tier": ("NAME", "The TextGrid tier to read, if not `phones`."),
+    "labels": ("REGEX", "Take the labels that this matches in full, not the vowels."),
+    "speaker_from": (
+        "RULE",
+        "tier, folder, file, none, or a regular expression whose (group) finds the speaker in the path.",
+    ),
+    "label": ("COLUMN", "The table's column of labels."),
+    "speaker": ("COLUMN", "The table's column of speakers."),
+    "features": ("A,B,...", "The table's columns of measurements, in place of audio."),
 }
 
 Command = Callable[..., None]
@@ -82,13 +56,13 @@ def reading_options(*, features: bool = True) -> Callable[[Command], Command]:
     """Show Typer a command's `**reading` as the options of `read_source`."""
 
     def spell_out(command: Command) -> Command:
-        *own, _ = inspect.signature(command).parameters.values()
-        shared = [
-            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=option)
-            for name, option in _READING.items()
-            if features or name != "features"
-        ]
-        vars(command)["__signature__"] = inspect.Signature([*own, *shared])
+        *own, _ = signature(command).parameters.values()
+        for name, (metavar, text) in _READING.items():
+            if features or name != "features":
+                flag = typer.Option(f"--{name.replace('_', '-')}", metavar=metavar, help=text)
+                option = Annotated[str | None, flag]
+                own.append(Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=option))
+        vars(command)["__signature__"] = Signature(own)
         return command
 
     return spell_out
