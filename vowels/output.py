@@ -40,6 +40,8 @@ def _write_xlsx(table: pd.DataFrame, file: BinaryIO) -> None:
     sheet = book.create_sheet("vowels")
 
     def cell(value: object) -> object:
+        if getattr(value, "tzinfo", None):  # a sheet's dates have no time zone
+            value = str(value)
         if not isinstance(value, str):
             return value
         text = WriteOnlyCell(sheet, _NOT_XML.sub(lambda match: f"_x{ord(match[0]):04X}_", value))

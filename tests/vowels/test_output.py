@@ -59,3 +59,9 @@ def test_refusals_before_the_work(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "openpyxl", None)
     with pytest.raises(ImportError, match=r'pip install "\.\[tables\]"'):
         check_table_path(tmp_path / "t.xlsx")
+
+
+def test_xlsx_keeps_a_time_zone_as_text(tmp_path):
+    pytest.importorskip("openpyxl")
+    write_table(pd.DataFrame({"when": [pd.Timestamp("2020-01-02 03:04+01:00")]}), tmp_path / "x.xlsx")
+    assert pd.read_excel(tmp_path / "x.xlsx")["when"][0] == "2020-01-02 03:04:00+01:00"

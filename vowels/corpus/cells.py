@@ -69,7 +69,10 @@ class Cells:
         return ValueError(f"{self.name}, line {self.frame.index[row]}: {cause}")
 
     def _distinct(self, column: str) -> tuple[NDArray[Any], list[str]]:
-        codes, values = pd.factorize(self.frame[column])
+        try:
+            codes, values = pd.factorize(self.frame[column])
+        except TypeError:  # lists or records, from Parquet or a DataFrame
+            codes, values = pd.factorize(self.frame[column].map(str, na_action="ignore"))
         return codes, [*map(_as_text, values.tolist()), ""]
 
     def _is_numeric(self, column: str) -> bool:
@@ -247,12 +250,13 @@ def _read_parquet(path: Path) -> Cells:
         raise ValueError(f"more than the limit of {MOST_CELLS:,} cells")
     table = read_table(path)
     table.validate(full=True)
-    frame = table.to_pandas()
-    return frame_cells(frame.reset_index(drop=not any(frame.index.names)), str(path))
+    return frame_cells(table.to_pandas(), str(path))
 
 
 def frame_cells(frame: pd.DataFrame, name: str) -> Cells:
-    """A DataFrame's cells, with its rows counted from 1."""
+    """A DataFrame's cells, with its rows counted from 1. A named index is a column like any other."""
+    if levels := [level for level in frame.index.names if level is not None and level not in frame]:
+        frame = frame.reset_index(levels)
     return Cells(name, frame.set_axis(range(1, len(frame) + 1)).rename(columns=_as_text))
 
 

@@ -30,6 +30,7 @@ from vowels.corpus.text import (
 from vowels.corpus.textgrid import Tier, parse_textgrid
 
 _NO_WORDS = Tier("", [], [], [])
+_SAME_TIME = 0.02  # seconds
 _FILES_NAMED, _LABELS_NAMED = 3, 80
 
 
@@ -81,6 +82,19 @@ def _read_timit(root: str, recording: Recording, file: str, wordless: list[str])
     return [_Stream(file, True, "", phones, words)]
 
 
+def _check_origin(path: str, start: float, end: float) -> None:
+    """Refuse a tier that was cut out of a longer recording with its audio, and kept its old times."""
+    try:
+        with open_audio(path) as audio:
+            seconds = audio.frames / audio.samplerate
+    except ValueError:  # its tokens meet this fault again when they are measured
+        return
+    if abs(end - start - seconds) < _SAME_TIME / 10:
+        raise ValueError(
+            f"it is as long as its audio, but starts at {start:g} s; in Praat, use Shift times to start at 0"
+        )
+
+
 def _read_textgrid(root: str, recording: Recording, file: str, wanted: str | None) -> list[_Stream]:
     tiers = parse_textgrid(read_label_bytes(root + recording[".textgrid"]))
     parts = [tier.name.strip().rpartition(" - ") for tier in tiers]
@@ -101,6 +115,8 @@ def _read_textgrid(root: str, recording: Recording, file: str, wanted: str | Non
             f"--tier can choose from {listing(tier.name for tier in tiers)}"
         )
     for _, _, _, (_, starts, ends, labels), _ in streams:
+        if starts and abs(starts[0]) > _SAME_TIME:
+            _check_origin(root + file, starts[0], ends[-1])
         if ends and ends[-1] - starts[0] > len(ends):  # over a second an interval: worth a closer look
             spans = [span for *span, label in zip(starts, ends, labels, strict=True) if label.strip()]
             if (row := first_in_milliseconds([end - start for start, end in spans])) is not None:

@@ -196,7 +196,7 @@ def _is_measured(tokens: pd.DataFrame, others: dict[str, Any], root: Path) -> bo
     """Whether the table names no audio, or has formants and either came from `measure` or lacks its audio."""
     if "file" not in tokens:
         return True
-    return _has_formants(others) and ("status" in others or not _has_audio(tokens, root))
+    return _has_formants(others) and ("status" in map(_key, others) or not _has_audio(tokens, root))
 
 
 def _check_one_vowel_each(cells: Cells, tokens: pd.DataFrame, others: dict[str, Any]) -> None:

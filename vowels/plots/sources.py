@@ -14,13 +14,13 @@ from vowels.normalization import needs_labels, normalize_table
 from vowels.plots.chart import vowel_chart
 
 _FORMATS = (".png", ".pdf", ".svg", ".jpg", ".jpeg")
-_FORMANT = re.compile(r"f([123])(?:[\W_]+([0-9]+))?(?:[\W_]+hz)?\W*", re.IGNORECASE)
+_FORMANT = re.compile(r"f([123])(?:[\W_]+([0-9]+(?:\.[0-9]+)?))?(?:[\W_]+hz)?\W*", re.IGNORECASE)
 
 
 def _midpoint_columns(features: Sequence[str]) -> list[str]:
     """The F1, F2 and any F3 column nearest the middle of the vowel, or else the only two there are."""
     matches = [match for name in features if (match := _FORMANT.fullmatch(name.strip()))]
-    matches.sort(key=lambda match: abs(int(match[2] or 50) - 50), reverse=True)
+    matches.sort(key=lambda match: abs(float(match[2] or 50) - 50), reverse=True)
     nearest = {match[1]: match.string for match in matches}
     if "1" in nearest and "2" in nearest:
         return [nearest[number] for number in sorted(nearest)]

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 
 import pandas as pd
@@ -257,3 +258,14 @@ def test_speakers_are_not_held_out_while_their_folder_is_in_doubt(tmp_path, layo
 def test_the_summary_shows_labels_that_were_not_taken(tmp_path):
     recording(tmp_path / "x.wav", "aiua", {"phones": ["{", "i:", "", "@"]})
     assert "Not taken, unless --labels asks: @ {\n" in read_source(tmp_path).summary
+
+
+def test_a_grid_that_kept_its_times_from_a_longer_recording_is_refused(tmp_path):
+    grid = recording(tmp_path / "x.wav", "aiu").with_suffix(".TextGrid")
+    shifted = re.sub(r"(?<=xm.. = )\S+", lambda time: str(float(time[0]) + 0.2), grid.read_text())
+    grid.write_text(shifted)
+    with pytest.raises(ValueError, match=r"x\.TextGrid: .* starts at 0\.2 s"):
+        read_source(tmp_path)
+    recording(tmp_path / "x.wav", "aaiu")  # now the grid covers only a part of its audio
+    grid.write_text(shifted)
+    assert column(read_source(tmp_path), "start") == pytest.approx([0.2, 0.4, 0.6])

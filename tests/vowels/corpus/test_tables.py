@@ -234,3 +234,12 @@ def test_the_summary_says_where_audio_was_sought_and_what_is_used(read, tmp_path
     summary = read("file,F1,F2\na.wav,270,2290\n").summary
     assert "not the table's formants" in summary
     assert "None of the audio" not in summary
+    assert read("FILE,F1,F2,STATUS\na.wav,270,2290,ok\n").features == ("F1", "F2")
+
+
+def test_a_named_index_is_a_column_and_lists_are_carried_as_text():
+    frame = pd.DataFrame({"speaker": ["ann", "ben"], "F1": [270, 730], "tags": [[1, 2], None]})
+    for drop in (True, False):
+        tokens = read_source(frame.set_index("speaker", drop=drop)).tokens
+        assert tokens["speaker"].tolist() == ["ann", "ben"]
+        assert tokens["tags"].dropna().tolist() == ["[1, 2]"]

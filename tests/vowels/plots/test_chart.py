@@ -142,3 +142,8 @@ def test_the_command_draws_a_table(measurements, tmp_path):
     done = subprocess.run([*command, "--title", "$5 or $^"], capture_output=True, text=True, check=True)
     assert "Plotted 24 of 24 tokens" in done.stderr
     assert imread(tmp_path / "chart.png").shape[:2] == (960, 1200)
+
+
+def test_the_point_nearest_the_middle_may_have_decimals(tmp_path):
+    table = pd.DataFrame({f"F{n}_{point}": [300.0 * n, 400 * n] for point in (12.5, 33.3) for n in (1, 2)})
+    assert list(plot_source(table, tmp_path / "chart.png").columns[2:4]) == ["F1_33.3", "F2_33.3"]
