@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fusion.rules import linear
-from fusion.scores import Array, check_scores, check_weights, not_finite, piece_size, readable
+from fusion.scores import check_scores, check_weights, not_finite, piece_size, readable
 from lpcore.checks import Floats, choice, integer, real_array
 from lpcore.kernels.combine import new_tile
+from lpcore.kernels.compile import Array
 from lpcore.kernels.rivals import SCORES, find_rivals
 from lpcore.kernels.vector import LANES, aligned, padded
 

@@ -25,10 +25,11 @@ from fusion.members import (
 )
 from fusion.probabilities import likeliest_temperature, likeliest_weights, probabilities
 from fusion.rules import linear, vote_weights
-from fusion.scores import Array, check_weights
+from fusion.scores import check_weights
 from fusion.search import search_weights
 from fusion.training import adopt, held_out_splits, train
 from lpcore.checks import Floats, choice
+from lpcore.kernels.compile import Array
 
 _VOTES = {"linear": False, "vote": True, "weighted_vote": True}
 

@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from fusion.contests import Condition, Samples
-from fusion.scores import Array
 from lpcore.checks import integer
+from lpcore.kernels.compile import Array
 from lpcore.kernels.vector import padded
 from lpcore.kernels.weight_grid import TILE, mark_intervals, new_scratch, sum_marks
 from lpcore.parallel import run_blocks

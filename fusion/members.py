@@ -8,8 +8,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state, get_tags
 from sklearn.utils.validation import has_fit_parameter
 
-from fusion.scores import Array
 from lpcore.checks import Floats
+from lpcore.kernels.compile import Array
 
 
 class Member(NamedTuple):

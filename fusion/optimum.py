@@ -8,10 +8,10 @@ are the boundaries.
 import numpy as np
 
 from fusion.contests import Samples
-from fusion.scores import Array
 from lpcore.checks import Floats
 from lpcore.kernels import weight_optimum as cell
 from lpcore.kernels.combine import TIE
+from lpcore.kernels.compile import Array
 from lpcore.kernels.rivals import EARLIER, SAMPLE, SCORES
 from lpcore.kernels.vector import aligned
 from lpcore.parallel import run_blocks

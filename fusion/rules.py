@@ -4,15 +4,14 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from fusion.scores import Array, check_amounts, check_scores, check_weights, not_finite, piece_size, readable
+from fusion.scores import check_amounts, check_scores, check_weights, not_finite, piece_size, readable
 from lpcore.checks import Floats, frozen, number
+from lpcore.framing import Indices
 from lpcore.kernels.combine import linear_decisions, new_batch, new_tile, vote_decisions
-from lpcore.kernels.compile import Kernel
+from lpcore.kernels.compile import Array, Kernel
 from lpcore.parallel import run_blocks
-
-Indices = NDArray[np.intp]
 
 
 def _decide(

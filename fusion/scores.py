@@ -1,13 +1,10 @@
 """Checks on scores and weights, and how the kernels get at scores of any dtype and layout."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from lpcore.checks import Floats, frozen, real_array
-
-Array = NDArray[Any]
+from lpcore.kernels.compile import Array
 
 # Scores that have to be converted are copied in pieces of about this many, which stay in the cache.
 _PIECE = 1 << 17

@@ -12,8 +12,8 @@ from sklearn.model_selection import GroupKFold, check_cv
 from classifiers.base import run_each, serial_blas
 from classifiers.inputs import merge_labels
 from fusion.members import Features, Member, aligned_scores, fit_member, seeded, usable_rows
-from fusion.scores import Array
 from lpcore.checks import Floats, integer
+from lpcore.kernels.compile import Array
 
 # Above this many rows, one held-out split says enough about the weights.
 MANY_ROWS = 50_000
@@ -93,7 +93,7 @@ def train(
     for fit, test in splits:
         # Nothing is learned about the members from a class that none saw, or if one saw a single class.
         seen = np.array([np.bincount(y[fit[r[fit]]], minlength=len(classes)) > 0 for r in usable])
-        scored = test[complete[test] & seen.any(axis=0)[y[test]]]
+        scored = test[complete[test] & seen[:, y[test]].any(axis=0)]
         if len(scored) and (seen.sum(axis=1) > 1).all():
             telling.append((fit, scored))
 
@@ -119,6 +119,9 @@ def adopt(members: list[Member], X: Features, classes: Array, y: Array) -> Train
                 f"cv='prefit', but member {member.name!r} is not fitted. "
                 "To keep members fitted through clone, wrap them in sklearn.frozen.FrozenEstimator"
             )
+        own = np.asarray(member.estimator.classes_).tolist()
+        if set(own).isdisjoint(classes.tolist()):
+            raise ValueError(f"member {member.name!r} knows none of y's labels: its own begin {own[:5]}")
     known = merge_labels(classes, *(np.asarray(member.estimator.classes_) for member in members))
     rows = np.flatnonzero(usable_rows(members, X.array).all(axis=0))
     if not len(rows):

@@ -1,3 +1,5 @@
+import time
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -179,17 +181,16 @@ def test_threads_change_nothing():
 
 
 def test_numpys_global_seed_gives_one_result_on_any_threads():
-    def fitted(count):
+    X, y = blobs()
+    late = make_pipeline(FunctionTransformer(lambda X: time.sleep(0.02) or X), MLP(4, max_epochs=20))
+    model = Fusion([("late", late), ("early", MLP(4, max_epochs=20))], cv=2)
+    scores = []
+    for count in (1, 4):
         np.random.seed(0)  # noqa: NPY002
         with threads(count):
-            return Fusion([(f"mlp{i}", make_pipeline(MLP(4, max_epochs=20))) for i in range(4)], steps=4).fit(
-                X, y
-            )
-
-    X, y = blobs()
-    alone, shared = fitted(1).member_scores(X), fitted(4).member_scores(X)
-    assert_array_equal(alone, shared)
-    assert not np.array_equal(alone[0], alone[1])
+            scores.append(model.fit(X, y).member_scores(X))
+    assert_array_equal(*scores)
+    assert not np.array_equal(*scores[0])
 
 
 def test_scikit_learns_settings_reach_every_thread():
@@ -253,6 +254,7 @@ def test_an_inconsistent_file_is_refused(tmp_path, monkeypatch, damage):
         ({"cv": 1}, "cv"),
         ({"cv": "loo"}, "prefit"),
         ({"cv": "prefit"}, "not fitted"),
+        ({"cv": "prefit", "estimators": [("a", GaussianNB().fit(np.eye(4), list("abcd")))]}, "none of y's"),
         ({"cv": [([0, 1, 2], [2, 3])]}, "also trains on"),
         ({"cv": [([0, 1, 2], [400])]}, "X's rows"),
         ({"estimators": [("a", FrozenEstimator(GaussianNB().fit(np.eye(4), list("abcd"))))]}, "that y lacks"),

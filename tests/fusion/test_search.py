@@ -175,6 +175,7 @@ def test_an_optimum_that_is_a_single_tie():
         (3, {"sample_weight": "equal"}, "balanced"),
         (3, {"sample_weight": [1, 1, 0], "conditions": [5, 5, 0]}, "condition 0"),
         (3, {"conditions": [1]}, "one for each sample"),
+        (3, {"conditions": ["a", None, "b"]}, "none missing"),
         (3, {"across": "best"}, "across"),
     ],
 )
