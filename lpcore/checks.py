@@ -15,6 +15,7 @@ Floats = NDArray[np.float64]
 
 MAX_ORDER = 1024
 MIN_RATE, MAX_RATE = 100, 1_000_000
+_LARGEST = sys.float_info.max
 STEREO_HINT = "samples go on the last axis, so mix or transpose stereo audio"
 
 
@@ -34,7 +35,7 @@ def number(value: Any, name: str, lowest: float = -math.inf, highest: float = ma
     """A finite real number within closed bounds."""
     if isinstance(value, np.ndarray | np.generic) and not value.ndim:
         value = value.item()
-    if not isinstance(value, int | float | np.floating) or not abs(value) <= sys.float_info.max:
+    if not isinstance(value, int | float | np.floating) or not -_LARGEST <= value <= _LARGEST:
         raise ValueError(f"{name} must be a finite number, not {value!r}")
     if not lowest <= value <= highest:
         bound = f"at least {lowest:g}" if value < lowest else f"at most {highest:g}"

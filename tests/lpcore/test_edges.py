@@ -32,6 +32,7 @@ ON_SIGNALS = {
     "automatic": lambda x: lpcore.auto_formants(
         x, 16000, [[0, 1], [0, len(x)], [len(x) - 1, len(x)]], points=[0, 1]
     ),
+    "noise": lambda x: lpcore.add_noise(x, 10, random_state=0),
     "pitch": lambda x: lpcore.pitch(x, 16000, [0, len(x) / 16000]),
 }
 

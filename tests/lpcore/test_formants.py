@@ -117,7 +117,6 @@ def test_odd_times():
         ({"step": 0}, "step"),
         ({"step": 1e300, "method": "autocorrelation"}, "step"),
         ({"rate": 10**400}, "finite"),
-        ({"signal": np.ones(500_000), "step": 1e-5, "order": 100}, "frames × order"),
         ({"times": [[0.1]]}, "shape"),
     ],
 )

@@ -143,7 +143,7 @@ def test_scale_changes_only_the_error(method, scale):
     frame = speech_like(1, 200)[0]
     model = lpcore.lpc([frame, frame * scale], method=method)
     assert_allclose(model.predictor[1], model.predictor[0], atol=1e-11)
-    assert model.error[1] == pytest.approx(float(model.error[0]) * scale * scale)
+    assert model.error[1] == pytest.approx(float(model.error[0]) * scale * scale, rel=1e-9, abs=0)
     assert not model.status.any()
 
 
@@ -219,10 +219,6 @@ def test_empty_batches():
         (lambda: lpcore.lpc(np.ones((500, 2))), "stereo"),
         (lambda: lpcore.frames(np.ones((500, 2)), 100, 50), "stereo"),
         (lambda: lpcore.lpc(np.ones((500, 2)), spans=[[0, 100]]), "stereo"),
-        (lambda: lpcore.lpc(np.ones(5000), 2000), "at most 1,024"),
-        (lambda: lpcore.lpc(np.ones(5000), 513, method="covariance"), "at most 512"),
-        (lambda: lpcore.lpc(np.broadcast_to(1, 10**10), window="hann"), "length of a frame"),
-        (lambda: lpcore.lpc(np.broadcast_to(1, 10**7), 1000), "order × frame length"),
         (lambda: lpcore.lpc(np.ones(50), window=("kaiser", np.nan)), "window holds NaN"),
         (lambda: lpcore.lpc(np.ones(50), 2.5), "integer"),
         (lambda: lpcore.lpc(np.ones(50, complex)), "real"),

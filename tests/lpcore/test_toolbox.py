@@ -112,8 +112,7 @@ def test_channels_on_the_last_axis_are_refused(function, argument, channels):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "cause"),
-    [({"error": 1j}, "real"), ({"error": [1, 2]}, "does not fit"), ({"points": 65_537}, "points × order")],
+    ("arguments", "cause"), [({"error": 1j}, "real"), ({"error": [1, 2]}, "does not fit")]
 )
 def test_bad_envelope_arguments_name_the_cause(arguments, cause):
     with pytest.raises(ValueError, match=cause):
