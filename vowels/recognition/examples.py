@@ -23,7 +23,7 @@ from vowels.recognition.locating import find_vowel
 Progress = Callable[[int, int], None] | None
 
 # Small corpora gain most from altered copies. Four still hold two voices and two levels of noise.
-_FEWEST_COPIES, _MOST_COPIES, _ROWS_WANTED = 4, 16, 48_000
+_FEWEST_COPIES, _MOST_COPIES, _ROWS_WANTED = 4, 32, 40_000
 _FORMANT = re.compile(r"f[1-9]", re.IGNORECASE)
 _RATIO_SCALED = re.compile(r"f[0-9](?!_dct[1-9])|duration", re.IGNORECASE)
 _MEASURED = (*(f"F{number}_{point}" for point in (20, 50, 80) for number in (1, 2, 3)), "duration")

@@ -17,7 +17,7 @@ MEMBERS = ("mlp", "rbf", "pnn", "art", "gaussian")
 _VOICE_AXES, _CLASS_AXES = 4, 8
 _MOST_DEVIATIONS = 1e6
 _ROWS_TO_REPEAT = 25_000
-_MLP_ROWS_SEEN = 140_000
+_MLP_ROWS_SEEN = 280_000
 # Weights that were learned from a few thousand tokens or fewer mostly did worse than these.
 _USUAL_WEIGHTS, _TOKENS_TO_LEARN_WEIGHTS = (3, 2, 1, 1, 2), 5000
 
