@@ -20,7 +20,7 @@ def examples(page):
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
-    exec(compile("\n".join(examples(page)), str(page), "exec"), {"__name__": "__main__"})
+    exec(compile("\n".join(examples(page)), f"<{page.name}>", "exec"), {"__name__": "__main__"})
 
 
 @each_page
