@@ -13,7 +13,9 @@ from lpcore.checks import Floats
 from lpcore.kernels.compile import Array
 
 _FEWEST_TOKENS = 6
-_LEAST_VARIETY = 0.6  # the effective number of a speaker's vowels, as a share of that in training
+# The effective number of vowels that a speaker needs, as a share of that in training. It is less for those
+# with many tokens, whose mean is surer and whose rare vowels a weak first pass never names.
+_LEAST_VARIETY, _LEAST_VARIETY_OF_MANY, _MANY_TOKENS = 0.6, 0.5, 50
 
 
 def group_sums(values: Floats, groups: Array, count: int) -> Floats:
@@ -50,9 +52,10 @@ class Adapter(NamedTuple):
         count, n = len(sizes), np.maximum(sizes, 1)[:, None]
         said = np.bincount(who * classes + probabilities.argmax(axis=1), minlength=count * classes)
         variety = _variety(said.reshape(count, classes) / n)
-        enough = (sizes >= _FEWEST_TOKENS) & (
-            variety > max(1.5, _LEAST_VARIETY * float(_variety(self.shares)))
+        needed = np.where(sizes < _MANY_TOKENS, _LEAST_VARIETY, _LEAST_VARIETY_OF_MANY) * _variety(
+            self.shares
         )
+        enough = (sizes >= _FEWEST_TOKENS) & (variety > np.maximum(1.5, needed))
         enough[0] = False
 
         expected = probabilities @ self.means

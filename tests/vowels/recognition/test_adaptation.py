@@ -38,3 +38,8 @@ def test_few_tokens_one_vowel_and_unknown_speakers_are_left_alone(said, speaker)
     found, adapted = offsets(np.array(said), speaker=speaker)
     assert not adapted.any()
     assert not found.any()
+
+
+@pytest.mark.parametrize(("repeats", "expected"), [(1, False), (10, True)])
+def test_many_tokens_make_up_for_a_little_variety(repeats, expected):
+    assert offsets(np.repeat(np.arange(7), repeats))[1].all() == expected
