@@ -58,19 +58,18 @@ class _CacheFiles(IndexDataCacheFile):
 @overload
 def kernel(function: Kernel, /) -> Kernel: ...
 @overload
-def kernel(*, inner: bool = ..., inline: bool = ..., allocates: bool = ...) -> Callable[[Kernel], Kernel]: ...
-def kernel(
-    function: Kernel | None = None, /, *, inner: bool = False, inline: bool = False, allocates: bool = False
-) -> Any:
+def kernel(*, inner: bool = ..., inline: bool = ...) -> Callable[[Kernel], Kernel]: ...
+def kernel(function: Kernel | None = None, /, *, inner: bool = False, inline: bool = False) -> Any:
     """Compile on the first call: serial, free of the GIL, strict IEEE arithmetic, cached on disk.
 
     inner: only other kernels call it, so it needs neither a Python entry point nor a cache file.
     inline: an inner kernel that is always merged into its caller.
-    allocates: it creates arrays. Other kernels take scratch from their caller and count no references,
-        which keeps atomic operations out of their loops; they must not return an array.
+
+    Kernels count no references, which keeps atomic operations out of their loops. So they cannot create or
+    return an array: scratch and results come from the caller.
     """
     if function is None:
-        return partial(kernel, inner=inner, inline=inline, allocates=allocates)
+        return partial(kernel, inner=inner, inline=inline)
     inner = inner or inline
     compiled = partial(
         numba.njit,
@@ -80,7 +79,7 @@ def kernel(
         forceinline=inline,
         no_cpython_wrapper=inner,
         no_cfunc_wrapper=True,
-        _nrt=allocates,
+        _nrt=False,
     )
     # Numba raises RuntimeError when no cache folder is writable; OSError means that there is no source file.
     with suppress(RuntimeError, OSError):

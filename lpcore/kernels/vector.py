@@ -156,7 +156,6 @@ floor = _lanewise(1, _llvm("floor"))
 minimum = _lanewise(2, _min)  # b where either is NaN
 maximum = _lanewise(2, _max)  # b where either is NaN
 select = _lanewise(3, lambda builder, mask, a, b: builder.select(mask, a, b))
-reverse = _lanewise(1, lambda builder, a: _shuffle(builder, a, a, list(range(LANES))[::-1]))
 lane = intrinsic(
     lambda _, a, index: (types.float64(a, types.intp), lambda c, builder, s, v: builder.extract_element(*v))
 )

@@ -14,7 +14,7 @@ def arithmetic(a, b, out):
     total += v.fma(x, y, 1.0)
     v.store(out, 0, total)
     v.store(out, LANES, v.select((x < y) & ~(x >= 0), abs(x), -v.maximum(x, y)))
-    v.store(out, 2 * LANES, v.reverse(v.iota()) + v.broadcast(a, 1))
+    v.store(out, 2 * LANES, v.iota() + v.broadcast(a, 1))
     return v.lane_sum(x), v.lane_min(x), v.lane_max(x), v.lane(x, 2), v.mask_bits(x > 0), v.any_lane(x != x)
 
 
@@ -37,7 +37,7 @@ def test_operations_match_numpy():
     scalars = arithmetic(x, y, out)
     np.testing.assert_allclose(out[0], x * 2 - y / 4 + x * y + 1)
     np.testing.assert_array_equal(out[1], np.where((x < y) & (x < 0), abs(x), -np.maximum(x, y)))
-    np.testing.assert_array_equal(out[2], np.arange(LANES)[::-1] + x[1])
+    np.testing.assert_array_equal(out[2], np.arange(LANES) + x[1])
     assert scalars == pytest.approx((x.sum(), x.min(), x.max(), x[2], (x > 0) @ 2 ** np.arange(LANES), False))
     assert out.ctypes.data % 64 == 0
 
