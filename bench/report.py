@@ -25,6 +25,7 @@ NAMED = (
 HEADERS = {
     "races": ("Work", "lpcore", "Rival", "Its time", "Ratio", "Target"),
     "figures": ("Measurement", "Result"),
+    "accuracy": ("Accuracy", "Result"),
     "growth": ("Call", "Time for 100 / 51,414 / 514,140 rows; peak memory for the last, result included"),
 }
 
@@ -86,6 +87,7 @@ def machine():
 
 def publish(rows, page):
     """Replace what lies between the page's two markers."""
+    rows = [row for row in rows if row.table != "accuracy"]  # those have pages of their own
     results = f"\nMeasured on {machine()}\n\n{markdown(rows)}"
     text = page.read_text(encoding="utf-8")
     page.write_text(

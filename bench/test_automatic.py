@@ -40,9 +40,10 @@ def test_accuracy(race, figure, words):
     }
     scores = {name: hillenbrand.errors(values, words.reference) for name, values in results.items()}
     for name, (gross, mean) in scores.items():
-        figure(f"Formant errors: {name}", f"{gross:.1%} gross, {mean:.0f} Hz mean")
+        figure(f"Formant errors: {name}", f"{gross:.1%} gross, {mean:.0f} Hz mean", table="accuracy")
     wrong = (abs(found.frequencies / words.reference - 1) > 0.1).any(axis=(1, 2))
-    figure("Formant confidence: area under the ROC curve", f"{roc_auc_score(~wrong, found.confidence):.2f}")
+    area = roc_auc_score(~wrong, found.confidence)
+    figure("Formant confidence: area under the ROC curve", f"{area:.2f}", table="accuracy")
     assert np.less(scores["automatic, speaker given"], scores["Praat, a ceiling for each group"]).all()
 
 

@@ -139,7 +139,7 @@ def test_accuracy(corpus, rival, benchmark, figure, name, folds, rows):
         text = f"{fused:.1%}; best member {best:.1%}; calibration error {error:.1%}"
         if timed:
             text += f"; MFCC and `SVC` {rival_accuracy(rival, source, folds, snr, adapt):.1%}"
-        figure(f"Recognition, `{name}`, {title}", text)
+        figure(f"Recognition, `{name}`, {title}", text, table="accuracy")
         assert not benchmark.enabled or (fused >= max(floor, best - 0.01) and error < 0.06), (
             f"{title}: {text}"
         )

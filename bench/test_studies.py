@@ -67,5 +67,6 @@ def test_paper_b_recipe_equals_praat_with_scikit_learn(benchmark, figure, data):
     figure(
         "Paper B's recipe on timit_sample, one speaker out",
         f"{ours:.1f}% (Praat with scikit-learn: {theirs:.1f}%)",
+        table="accuracy",
     )
     assert ours == pytest.approx(theirs, abs=0.5)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -16,7 +17,7 @@ from vowels.corpus.source import Source
 from vowels.corpus.tables import is_known, table_source
 from vowels.corpus.text import listing
 
-SourceLike = StrPath | pd.DataFrame | Source
+SourceLike: TypeAlias = StrPath | pd.DataFrame | Source
 
 
 def _scan(path: Path) -> Scan:
