@@ -12,7 +12,7 @@ from classifiers.base import Classifier, over_tiles, run_each
 from classifiers.inputs import checkable, column_scaling, encode_groups, sample, wants_scaling
 from classifiers.storage import State
 from classifiers.units import given_spread, per_spread, scaled, typical_radius, unit_matrix
-from lpcore.checks import Floats, frozen, number
+from lpcore.checks import Floats, frozen, integer, number
 from lpcore.kernels.compile import Array
 from lpcore.kernels.parzen import GROUP, class_sums, held_out_sums
 from lpcore.kernels.radial import BLOCK
@@ -119,6 +119,11 @@ class Patterns:
     spread: float | None
     standardize: bool
 
+    def thin(self, most: int) -> None:
+        some = sample(np.arange(len(self.rows)), most, np.random.default_rng(0))
+        kept = np.union1d(some, np.unique(self.labels, return_index=True)[1])
+        self.rows, self.labels, self.groups = self.rows[kept], self.labels[kept], self.groups[kept]
+
     @cached_property
     def index(self) -> Index:
         scaling = column_scaling(self.rows, self.standardize)
@@ -134,21 +139,29 @@ class PNN(Classifier, kind="classifiers.PNN"):
     scale: whether to standardise the features. "auto" does so only if the spread is chosen too, so a given
         spread is in the input's units.
     tolerance: far training rows are skipped if together they cannot move a probability by this much.
+    max_patterns: `fit` keeps so many random rows, and one of each class, which bounds the time for a query.
 
     Fitted: `spread_`, in standard deviations if the features are standardised.
     """
 
     def __init__(
-        self, spread: float | str = "auto", scale: bool | str = "auto", tolerance: float = 5e-10
+        self,
+        spread: float | str = "auto",
+        scale: bool | str = "auto",
+        tolerance: float = 5e-10,
+        max_patterns: int | None = None,
     ) -> None:
         self.spread = spread
         self.scale = scale
         self.tolerance = tolerance
+        self.max_patterns = max_patterns
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Learn from features X (rows, features), labels y (rows,) and groups (rows,), such as speakers."""
         X, classes, labels = self._examples(X, y)
         self._patterns = self._new_patterns(X.copy(), labels, groups)
+        if self.max_patterns is not None:
+            self._patterns.thin(integer(self.max_patterns, "max_patterns"))
         self._patterns.index  # noqa: B018 (built here, so that the first prediction is as quick as the rest)
         self.classes_ = classes
         return self
@@ -157,6 +170,8 @@ class PNN(Classifier, kind="classifiers.PNN"):
         self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None, groups: ArrayLike | None = None
     ) -> Self:
         """Add rows; the result is that of `fit` on all of them. New classes may come in any call."""
+        if self.max_patterns is not None:
+            raise ValueError("partial_fit keeps every row, so max_patterns must be None")
         X, classes, labels, earlier = self._more_examples(X, y, classes)
         new = self._new_patterns(X.copy(), labels, groups)
         if len(earlier):

@@ -109,3 +109,17 @@ def test_leaves_of_points_on_a_line_are_in_order(count):
     assert_array_equal(points, original[order])
     assert_array_equal(np.sort(order), np.arange(count))
     assert all(points[:edge].max() <= points[edge:].min() for edge in range(16, count, 16))
+
+
+def test_max_patterns_keeps_a_fair_sample_and_every_class(tmp_path):
+    X, y = blobs(6000, 5, 4, 0, 2.0)
+    queries, truth = blobs(500, 5, 4, 1, 2.0)
+    X[0], y[0] = 40, 4
+    model = PNN(max_patterns=300).fit(X, y, np.arange(6000) % 7)
+    assert model.score(queries, truth) > PNN().fit(X, y).score(queries, truth) - 0.04
+    assert model.predict(X[:1]) == 4
+    model.save(tmp_path / "model.npz")
+    assert (tmp_path / "model.npz").stat().st_size < X.nbytes / 5
+    np.testing.assert_array_equal(PNN.load(tmp_path / "model.npz").predict(queries), model.predict(queries))
+    with pytest.raises(ValueError, match="max_patterns"):
+        model.partial_fit(X, y)

@@ -18,6 +18,7 @@ _VOICE_AXES, _CLASS_AXES = 4, 8
 _MOST_DEVIATIONS = 1e6
 _ROWS_TO_REPEAT = 25_000
 _MLP_ROWS_SEEN = 280_000
+_MOST_PATTERNS = 50_000
 # Weights that were learned from a few thousand tokens or fewer mostly did worse than these.
 _USUAL_WEIGHTS, _TOKENS_TO_LEARN_WEIGHTS = (3, 2, 1, 1, 2), 5000
 
@@ -73,7 +74,9 @@ def _fusion(view: View, tokens: int, rows: int) -> Fusion:
     )
     units = min(800, 50 * features, rows // 2 + 1)
     rbf = RBF(0.6 * wide**0.75, scale=False, max_units=units, ridge=0.06, selection="random")
-    pnn = PNN(1.7 * tokens ** (-1 / (class_axes + 3)), scale=False)
+    # In more than a few dimensions the PNN can skip little, and its time would grow with the corpus squared.
+    most = _MOST_PATTERNS if class_axes > 3 else None
+    pnn = PNN(1.7 * min(tokens, most or tokens) ** (-1 / (class_axes + 3)), scale=False, max_patterns=most)
     art = CategoryART(0.9 if class_axes < 4 else 0.8, epochs=2, n_networks=3, random_state=0)
     estimators = mlp, rbf, pnn, art, Gaussian("class", shrinkage=0.55 * breadth)
     columns = slice(wide), slice(wide), slice(wide, None), slice(wide, None), slice(features)
