@@ -5,6 +5,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import lpcore
+from tests.lpcore.test_automatic import in_a_row
 from tests.twins import hillenbrand
 from tests.twins.hillenbrand import RATE
 
@@ -68,3 +69,17 @@ def test_speed(race, words):
         agree=agree,
         scale=len(words.signals) / len(some),
     )
+
+
+@pytest.mark.parametrize("rate", [8000, 16000, 44100])
+def test_known_formants(benchmark, figure, rate):
+    praat = pytest.importorskip("tests.twins.praat")
+    signal, spans, truth = in_a_row(rate, np.arange(80, 351, 30))
+    ceiling, order = (5000, 10) if rate > 10_000 else (4000, 8)
+    track = praat.analysis(signal, rate, ceiling=ceiling, order=order)
+    found = benchmark.pedantic(lambda: lpcore.auto_formants(signal, rate, spans, points=[0.5]))
+    ours = hillenbrand.errors(found.frequencies[:, 0], truth)
+    theirs = hillenbrand.errors(praat.query(track, spans.mean(axis=1) / rate, 3)[0], truth)
+    text = "{:.1%} gross, {:.0f} Hz mean; Praat {:.1%}, {:.0f} Hz".format(*ours, *theirs)
+    figure(f"Formant errors on synthetic vowels at {rate / 1000:g} kHz", text, table="accuracy")
+    assert np.less_equal(ours, theirs).all()
