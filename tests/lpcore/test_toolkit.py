@@ -3,7 +3,6 @@
 import multiprocessing
 import os
 import shutil
-import signal
 import subprocess
 import sys
 import threading
@@ -141,7 +140,7 @@ def test_an_interrupt_or_error_stops_nested_work_on_other_threads(error):
     def work(*_):
         if threading.current_thread() is threading.main_thread():
             begun.wait(30)
-            return signal.raise_signal(signal.SIGINT) if error is KeyboardInterrupt else 1 / 0
+            raise error
         try:
             return run_blocks(lambda *_: (begun.set(), done.append(time.sleep(0.01))), 3000, 1e9)
         finally:
