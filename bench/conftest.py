@@ -29,6 +29,7 @@ def race(benchmark):
     Times ours and each rival in turn, best of several runs, all on the same number of threads, and fails if
     a ratio is below its floor. agree(our_result, rival_result) asserts that the answers match.
     scale multiplies the rivals' time where they do only a part of the work. Returns our result.
+    A slow rival runs only once, so one that compiles on first use must have been called before.
     """
 
     def run(work, ours, rivals, *, agree=None, threads=1, scale=1):

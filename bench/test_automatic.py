@@ -59,6 +59,8 @@ def test_speed(race, words):
             [np.median(fasttrackpy.CandidateTracks(sound=v).winner.formants[:2], axis=1) for v in vowels]
         )
 
+    fast_track()  # its first call loads more modules
+
     def agree(ours, theirs):
         assert np.nanmedian(abs(ours.frequencies[some, 1, :2] / theirs - 1)) < 0.05
 

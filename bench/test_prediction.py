@@ -125,6 +125,7 @@ def test_predictor_to_cepstrum(race, predictors):
 def test_burg(race, length, order):
     librosa = pytest.importorskip("librosa")
     frames = twin.speech_like(2_000_000 // length // 10 * 10, length)
+    librosa.lpc(frames[0], order=order)  # compiles
     race(
         f"Burg, {len(frames):,} × {length:,}, order {order}",
         lambda: lpcore.lpc(frames, order, method="burg").predictor,

@@ -59,6 +59,7 @@ def test_prediction(corpus, rival, race, name):
     def agree(ours, theirs):
         assert np.mean(ours == theirs) > 0.7
 
+    pipeline(rival.plain_mfcc)()  # its first call loads and compiles
     rivals = {
         "`librosa.feature.mfcc` and `SVC`": (pipeline(rival.plain_mfcc), 2, 1.5),
         "`librosa.stft`, a stored filter bank and `SVC`": (pipeline(rival.tuned_mfcc), 2, 0.7),
