@@ -1,8 +1,8 @@
 """The one decorator that compiles a kernel."""
 
+import ast
 import hashlib
 import os
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
@@ -19,14 +19,21 @@ Kernel = Callable[..., Any]
 # Lets tests run the code for one vector width on a processor with another.
 FORCED_LANES = os.environ.get("LPCORE_LANES", "")
 
-_IMPORT = re.compile(r"^(?:from|import) lpcore\.kernels\b(?:[^\n(]*\([^)]*\)|.*)", re.MULTILINE)
+_PACKAGES = Path(__file__).parents[2]  # the folder that holds `lpcore`
 
 
 @cache
 def _imports(path: Path) -> set[Path]:
-    """The neighbouring files that the file's imports of this package name."""
-    words = re.findall(r"\w+", " ".join(_IMPORT.findall(path.read_text(encoding="utf-8"))))
-    return {file for word in set(words) if (file := Path(__file__).with_name(f"{word}.py")).exists()}
+    """The files of lpcore that a file imports at its top level, in whatever folder."""
+    modules = []
+    for statement in ast.parse(path.read_bytes()).body:
+        if isinstance(statement, ast.Import):
+            modules += [alias.name for alias in statement.names]
+        elif isinstance(statement, ast.ImportFrom) and statement.module:
+            # In `from a import b`, b may be a module too.
+            modules += [statement.module, *(f"{statement.module}.{alias.name}" for alias in statement.names)]
+    files = (_PACKAGES / f"{name.replace('.', '/')}.py" for name in modules if name.startswith("lpcore."))
+    return {file for file in files if file.is_file()}
 
 
 @cache
