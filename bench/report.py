@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from importlib.metadata import distributions
 
-from lpcore.kernels.vector import LANES
+from lpcore.kernels.simd.vector import LANES
 from lpcore.parallel import thread_count
 
 NAMED = (

@@ -11,7 +11,7 @@ import fusion
 import lpcore
 from bench.test_classifiers_core import peak_megabytes
 from classifiers import PNN, Gaussian
-from lpcore.kernels.vector import LANES, aligned, fma, lane_sum, load, minimum, select, splat
+from lpcore.kernels.simd.vector import LANES, aligned, fma, lane_sum, load, minimum, select, splat
 from tests.twins import fusion as twin
 
 SAMPLES, CLASSES = 50_000, 13

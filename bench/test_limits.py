@@ -7,8 +7,8 @@ import numpy as np
 import lpcore
 from bench.test_classifiers_core import timit_sized
 from classifiers import PNN
-from lpcore.kernels.compile import kernel
-from lpcore.kernels.vector import LANES, fma, get, lane_sum, splat
+from lpcore.kernels.simd.compile import kernel
+from lpcore.kernels.simd.vector import LANES, fma, get, lane_sum, splat
 from tests.twins.prediction import speech_like
 
 ROUNDS = 5_000_000

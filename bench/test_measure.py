@@ -13,7 +13,7 @@ import pytest
 import vowels
 from tests.vowels.corpora import long_recording, recording, timit_tree
 from vowels.corpus import MONOPHTHONGS
-from vowels.output import write_table
+from vowels.io.output import write_table
 
 POINTS = (0.2, 0.5, 0.8)
 VALUES = [f"{kind}{slot}_{round(100 * point)}" for kind in "FB" for point in POINTS for slot in (1, 2, 3)]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from lpcore.synthesis import add_noise, synthesize_vowels
+from lpcore.signal.synthesis import add_noise, synthesize_vowels
 
 
 @pytest.mark.parametrize(("tokens", "length"), [(20_000, 240), (1520, 4800)])

@@ -5,7 +5,7 @@ import pytest
 import soundfile
 from numpy.testing import assert_array_equal
 
-from lpcore.tracking import track_formants
+from lpcore.formant.tracking import track_formants
 
 
 @pytest.mark.parametrize(("slots", "tracks", "sentences"), [(5, 3, 10), (7, 3, 10), (7, 4, 10), (5, 3, 1)])

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from lpcore.files import StrPath, atomic_write
-from lpcore.kernels.compile import Array
+from lpcore.kernels.simd.compile import Array
 
 FORMAT, VERSION = "lpcore-model", 1
 MAX_FILE_BYTES = 2**34

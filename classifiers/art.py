@@ -10,10 +10,19 @@ from classifiers.base import Classifier, over_tiles, run_each
 from classifiers.inputs import flag, generator, tame_columns
 from classifiers.storage import State
 from lpcore.checks import Floats, choice, integer, number
-from lpcore.kernels.compile import Array
-from lpcore.kernels.resonance import COUNT, RELABEL, SKIP, TRACK, complement_code, learn, set_nodes, winners
-from lpcore.kernels.vector import LANES, aligned, padded
-from lpcore.kernels.vigilance import GROUP
+from lpcore.kernels.learn.fuzzy_art import (
+    COUNT,
+    RELABEL,
+    SKIP,
+    TRACK,
+    complement_code,
+    learn,
+    set_nodes,
+    winners,
+)
+from lpcore.kernels.learn.vigilance import GROUP
+from lpcore.kernels.simd.compile import Array
+from lpcore.kernels.simd.vector import LANES, aligned, padded
 
 MAX_NETWORKS = 1000
 MAX_FEATURES = 2**13

@@ -16,9 +16,9 @@ from threadpoolctl import ThreadpoolController
 from classifiers.inputs import checked_labels, encode_labels, merge_labels
 from classifiers.storage import Saveable, State
 from lpcore.checks import Floats, frozen, integer
-from lpcore.kernels.compile import Array
-from lpcore.kernels.tiles import TILE
-from lpcore.kernels.vector import aligned
+from lpcore.kernels.simd.compile import Array
+from lpcore.kernels.simd.tiles import TILE
+from lpcore.kernels.simd.vector import aligned
 from lpcore.parallel import run_blocks
 
 MAX_FEATURES = 2**16

@@ -9,7 +9,7 @@ from sklearn.utils import check_random_state
 
 from classifiers.storage import MAX_CLASSES
 from lpcore.checks import Floats, integer
-from lpcore.kernels.compile import Array
+from lpcore.kernels.simd.compile import Array
 
 
 def _distinct(values: Array) -> tuple[Array, Array]:

@@ -8,8 +8,8 @@ import numpy as np
 
 from classifiers.base import over_tiles
 from lpcore.checks import Floats, integer
-from lpcore.kernels.compile import Array
-from lpcore.kernels.perceptron import network_outputs
+from lpcore.kernels.learn.perceptron import network_outputs
+from lpcore.kernels.simd.compile import Array
 
 MAX_LAYERS, MAX_UNITS, MAX_WEIGHTS = 32, 2**14, 2**24
 

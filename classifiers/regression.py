@@ -10,11 +10,11 @@ from scipy.optimize import minimize
 from classifiers.base import run_each
 from classifiers.units import scaled, unit_matrix
 from lpcore.checks import Floats, frozen
-from lpcore.kernels.compile import Array
-from lpcore.kernels.radial import BLOCK, NEAR, activations
-from lpcore.kernels.selection import add_units
-from lpcore.kernels.tiles import TILE
-from lpcore.kernels.vector import aligned, padded
+from lpcore.kernels.learn.orthogonal_least_squares import add_units
+from lpcore.kernels.learn.radial import BLOCK, NEAR, activations
+from lpcore.kernels.simd.compile import Array
+from lpcore.kernels.simd.tiles import TILE
+from lpcore.kernels.simd.vector import aligned, padded
 from lpcore.parallel import run_blocks
 
 

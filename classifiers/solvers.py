@@ -9,9 +9,9 @@ import numpy as np
 from classifiers.inputs import checkable, sample
 from classifiers.network import Network
 from lpcore.checks import Floats, frozen
-from lpcore.kernels.compile import Array
-from lpcore.kernels.perceptron import BATCH, adam_steps, add_gradient
-from lpcore.kernels.vector import aligned, padded
+from lpcore.kernels.learn.perceptron import BATCH, adam_steps, add_gradient
+from lpcore.kernels.simd.compile import Array
+from lpcore.kernels.simd.vector import aligned, padded
 from lpcore.parallel import run_blocks
 
 _NO_NOISE = np.empty(0)

@@ -9,7 +9,7 @@ from classifiers.inputs import checkable
 from classifiers.regression import Examples, Layer, output_layer
 from classifiers.units import per_spread
 from lpcore.checks import Floats
-from lpcore.kernels.compile import Array
+from lpcore.kernels.simd.compile import Array
 
 # Up to this many rows each fold is held out in turn; beyond, one is enough.
 _FEW_ROWS = 2048

@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike
 from fusion.rules import linear
 from fusion.scores import check_scores, check_weights, not_finite, piece_size, readable
 from lpcore.checks import Floats, choice, integer, real_array
-from lpcore.kernels.combine import new_tile
-from lpcore.kernels.compile import Array
-from lpcore.kernels.rivals import SCORES, find_rivals
-from lpcore.kernels.vector import LANES, aligned, padded
+from lpcore.kernels.simd.compile import Array
+from lpcore.kernels.simd.vector import LANES, aligned, padded
+from lpcore.kernels.weights.combine import new_tile
+from lpcore.kernels.weights.rivals import SCORES, find_rivals
 
 MAX_SAMPLES = 2**31 - 1
 MAX_CLASSES = 8000  # so that the smallest piece has no more duels than the grid kernel takes

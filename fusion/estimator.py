@@ -29,7 +29,7 @@ from fusion.scores import check_weights
 from fusion.search import search_weights
 from fusion.training import adopt, held_out_splits, train
 from lpcore.checks import Floats, choice
-from lpcore.kernels.compile import Array
+from lpcore.kernels.simd.compile import Array
 
 _VOTES = {"linear": False, "vote": True, "weighted_vote": True}
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from fusion.contests import Condition, Samples
 from lpcore.checks import integer
-from lpcore.kernels.compile import Array
-from lpcore.kernels.vector import padded
-from lpcore.kernels.weight_grid import TILE, mark_intervals, new_scratch, sum_marks
+from lpcore.kernels.simd.compile import Array
+from lpcore.kernels.simd.vector import padded
+from lpcore.kernels.weights.weight_grid import TILE, mark_intervals, new_scratch, sum_marks
 from lpcore.parallel import run_blocks
 
 MAX_STEPS = 1_000_000

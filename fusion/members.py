@@ -9,7 +9,7 @@ from sklearn.utils import check_random_state, get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from lpcore.checks import Floats
-from lpcore.kernels.compile import Array
+from lpcore.kernels.simd.compile import Array
 
 
 class Member(NamedTuple):

@@ -9,11 +9,11 @@ import numpy as np
 
 from fusion.contests import Samples
 from lpcore.checks import Floats
-from lpcore.kernels import weight_optimum as cell
-from lpcore.kernels.combine import TIE
-from lpcore.kernels.compile import Array
-from lpcore.kernels.rivals import EARLIER, SAMPLE, SCORES
-from lpcore.kernels.vector import aligned
+from lpcore.kernels.simd.compile import Array
+from lpcore.kernels.simd.vector import aligned
+from lpcore.kernels.weights import weight_optimum as cell
+from lpcore.kernels.weights.combine import TIE
+from lpcore.kernels.weights.rivals import EARLIER, SAMPLE, SCORES
 from lpcore.parallel import run_blocks
 
 _LINES_PER_CALL = 1_000_000

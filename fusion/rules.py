@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 
 from fusion.scores import check_amounts, check_scores, check_weights, not_finite, piece_size, readable
 from lpcore.checks import Floats, frozen, number
-from lpcore.framing import Indices
-from lpcore.kernels.combine import linear_decisions, new_batch, new_tile, vote_decisions
-from lpcore.kernels.compile import Array, Kernel
+from lpcore.kernels.simd.compile import Array, Kernel
+from lpcore.kernels.weights.combine import linear_decisions, new_batch, new_tile, vote_decisions
+from lpcore.lp.framing import Indices
 from lpcore.parallel import run_blocks
 
 

@@ -14,7 +14,7 @@ from fusion.contests import Samples
 from fusion.grid import Grid, Slab, check_steps
 from fusion.optimum import best_weights
 from lpcore.checks import Floats, integer
-from lpcore.kernels.compile import Array
+from lpcore.kernels.simd.compile import Array
 from lpcore.parallel import run_blocks
 
 MAX_STORED = 5_000_000

@@ -1,19 +1,19 @@
 """The numerical core: arrays in, arrays out."""
 
-from lpcore.automatic import AutoFormants, auto_formants, choose_formants
-from lpcore.candidates import Candidates, formant_candidates
-from lpcore.conversion import convert, is_stable
-from lpcore.filters import pre_emphasize, residual, synthesize
-from lpcore.formant_analysis import Formants, formants
-from lpcore.framing import frames
+from lpcore.formant.automatic import AutoFormants, auto_formants, choose_formants
+from lpcore.formant.candidates import Candidates, formant_candidates
+from lpcore.formant.praat import Formants, formants
+from lpcore.formant.tracking import Tracks, track_formants
+from lpcore.lp.conversion import convert, is_stable
+from lpcore.lp.filters import pre_emphasize, residual, synthesize
+from lpcore.lp.framing import frames
+from lpcore.lp.poles import resonances, roots
+from lpcore.lp.prediction import LinearPrediction, Status, autocorrelation, features, levinson, lpc
+from lpcore.lp.spectra import envelope, power_spectrum
 from lpcore.parallel import threads
-from lpcore.pitch import pitch
-from lpcore.poles import resonances, roots
-from lpcore.prediction import LinearPrediction, Status, autocorrelation, features, levinson, lpc
-from lpcore.resampling import resample
-from lpcore.spectra import envelope, power_spectrum
-from lpcore.synthesis import add_noise, perturb, synthesize_vowels
-from lpcore.tracking import Tracks, track_formants
+from lpcore.signal.f0 import pitch
+from lpcore.signal.resampling import resample
+from lpcore.signal.synthesis import add_noise, perturb, synthesize_vowels
 
 __all__ = [
     "AutoFormants",

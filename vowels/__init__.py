@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from vowels.corpus import read_source
+    from vowels.io.output import write_table
     from vowels.measurement import measure
     from vowels.normalization import normalize, normalize_table
-    from vowels.output import write_table
     from vowels.plots import plot_source
     from vowels.recognition import Recognizer, demo, evaluate, predict, train
     from vowels.studies import reproduce_a, reproduce_b
@@ -19,7 +19,7 @@ _HOMES = {
     "corpus": ("read_source",),
     "measurement": ("measure",),
     "normalization": ("normalize", "normalize_table"),
-    "output": ("write_table",),
+    "io.output": ("write_table",),
     "plots": ("plot_source",),
     "recognition": ("Recognizer", "demo", "evaluate", "predict", "train"),
     "studies": ("reproduce_a", "reproduce_b"),

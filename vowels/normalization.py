@@ -10,8 +10,8 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from lpcore.checks import Floats, choice, frozen, integer, real_array
-from lpcore.kernels.group_moments import group_sums, read_positive, shift_and_scale
-from lpcore.kernels.vector import LANES
+from lpcore.kernels.learn.group_moments import group_sums, read_positive, shift_and_scale
+from lpcore.kernels.simd.vector import LANES
 
 __all__ = ["METHODS", "needs_labels", "normalize", "normalize_table"]
 

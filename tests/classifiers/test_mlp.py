@@ -6,7 +6,7 @@ from classifiers import MLP, Gaussian
 from classifiers.network import INITIALIZERS, Network, weight_count
 from classifiers.solvers import Training, gdx
 from lpcore.checks import frozen
-from lpcore.kernels.perceptron import add_gradient
+from lpcore.kernels.learn.perceptron import add_gradient
 from tests.twins import classifiers as twin
 from tests.twins.classifiers import blobs
 

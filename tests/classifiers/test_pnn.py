@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from classifiers import PNN
 from classifiers.pnn import _RUNGS, _ladder_losses
-from lpcore.kernels.spatial import sort_into_leaves
+from lpcore.kernels.learn.kd_tree import sort_into_leaves
 from tests.twins import classifiers as twin
 from tests.twins.classifiers import blobs
 

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from fusion import linear, search_weights
 from lpcore import threads
-from lpcore.kernels.weight_grid import mark_intervals
+from lpcore.kernels.weights.weight_grid import mark_intervals
 from tests.twins import fusion as twin
 
 

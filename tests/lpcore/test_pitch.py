@@ -4,7 +4,7 @@ import pytest
 import soundfile
 
 import lpcore
-from lpcore.pitch import pitch
+from lpcore.signal.f0 import pitch
 
 
 def vowel(f0, rate=16_000, formants=(500, 1500, 2500, 3500)):

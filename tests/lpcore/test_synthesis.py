@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from lpcore import threads
-from lpcore.synthesis import add_noise, perturb, synthesize_vowels
+from lpcore.signal.synthesis import add_noise, perturb, synthesize_vowels
 from tests.twins import synthesis as twin
 
 

@@ -43,7 +43,7 @@ def test_cold_processes_share_a_cache_that_is_reused_but_never_stale(install, tm
     expected = f"{tmp_path / 'lpcore' / '__init__.py'} [14.0, 8.0]\n"
     assert [process.communicate()[0] for process in [install() for _ in range(3)]] == [expected] * 3
     assert "data loaded" in install(NUMBA_DEBUG_CACHE="1").communicate()[0]
-    callee = tmp_path / "lpcore" / "kernels" / "lanes.py"
+    callee = tmp_path / "lpcore" / "kernels" / "simd" / "lanes.py"
     callee.write_text(callee.read_text().replace("return even + odd", "return even + odd + 1.0"))
     assert install().communicate()[0].endswith("[15.0, 8.0]\n")
 
@@ -61,7 +61,7 @@ def test_rival_writers_cannot_swap_machine_code(install, tmp_path):
 
 def test_a_read_only_install_with_no_home_runs(install, tmp_path):
     # Files where the folders would go stop even the superuser.
-    (tmp_path / "lpcore" / "kernels" / "__pycache__").touch()
+    (tmp_path / "lpcore" / "kernels" / "lp" / "__pycache__").touch()
     (tmp_path / "home").touch()
     nowhere = str(tmp_path / "home" / "nowhere")
     assert install(HOME=nowhere, XDG_CACHE_HOME=nowhere).communicate()[0].endswith("[14.0, 8.0]\n")

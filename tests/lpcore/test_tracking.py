@@ -6,7 +6,7 @@ import soundfile
 from numpy.testing import assert_allclose, assert_array_equal
 
 from lpcore import threads
-from lpcore.tracking import track_formants
+from lpcore.formant.tracking import track_formants
 
 REFERENCES = np.array([550.0, 1650, 2750, 3850])
 
@@ -82,7 +82,7 @@ def test_a_batch_equals_its_stretches_on_any_threads():
 def test_a_long_search_resumes_where_it_paused(monkeypatch):
     candidates = random_candidates(1, 50, 6)
     whole = track_formants(*candidates)
-    monkeypatch.setattr("lpcore.tracking._CALL_NS", 1)
+    monkeypatch.setattr("lpcore.formant.tracking._CALL_NS", 1)
     assert_array_equal(track_formants(*candidates).slots, whole.slots)
 
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from lpcore.kernels import vector as v
-from lpcore.kernels.compile import kernel
-from lpcore.kernels.exp2 import exp2
-from lpcore.kernels.vector import LANES
+from lpcore.kernels.simd import vector as v
+from lpcore.kernels.simd.compile import kernel
+from lpcore.kernels.simd.exp2 import exp2
+from lpcore.kernels.simd.vector import LANES
 
 
 @kernel

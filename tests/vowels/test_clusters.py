@@ -15,7 +15,7 @@ from vowels import measure
 from vowels.cli import run
 from vowels.corpus import read_source, walk
 from vowels.forking import allow_forks
-from vowels.output import write_table
+from vowels.io.output import write_table
 
 OPTIONS = {"f0": True, "dct": 2, "lp": "cepstrum"}
 

@@ -10,7 +10,7 @@ import lpcore
 from tests.vowels.corpora import FORMANTS, RATE, corpus, long_recording, recording, voice
 from vowels import measure, read_source
 from vowels.corpus import read_audio, walk
-from vowels.output import write_table
+from vowels.io.output import write_table
 
 POINTS = np.array([0.2, 0.5, 0.8])
 FREQUENCIES, BANDWIDTHS = ([f"{kind}{n}_{at}" for at in (20, 50, 80) for n in (1, 2, 3)] for kind in "FB")

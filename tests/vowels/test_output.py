@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from vowels.output import check_table_path, write_table
+from vowels.io.output import check_table_path, write_table
 
 LABELS = ["NA", "007", "@", "{", "3:", "$", "=1+1", "#N/A", 'a,"b"', "two\nlines", "ɑ̃"]
 

@@ -41,8 +41,8 @@ def command(
 ) -> None:
     """Measure the formants of every vowel into a table."""
     from vowels.corpus import dask_executor, read_source
+    from vowels.io.output import check_table_path, write_table
     from vowels.measurement import measure
-    from vowels.output import check_table_path, write_table
 
     check_table_path(output, [source])
     found = read_source(source, **reading)

@@ -18,7 +18,7 @@ def command(
     **reading: Any,
 ) -> None:
     """Name every vowel with a trained recogniser."""
-    from vowels.output import check_table_path, write_table
+    from vowels.io.output import check_table_path, write_table
     from vowels.recognition import Recognizer, predict
 
     check_table_path(output, [model, source])

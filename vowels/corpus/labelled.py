@@ -15,19 +15,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from vowels.corpus import timit
 from vowels.corpus.alphabets import MONOPHTHONGS, SYLLABIC, choose_alphabet, is_vowel, split_stress
-from vowels.corpus.audio import open_audio
+from vowels.corpus.labels import timit
+from vowels.corpus.labels.textgrid import Tier, parse_textgrid
 from vowels.corpus.scan import Recording, Scan, audio_of
 from vowels.corpus.source import Source, Unread, counted, matching, speakers_from_paths
-from vowels.corpus.text import (
+from vowels.io.audio import open_audio
+from vowels.io.text import (
     first_in_milliseconds,
     listing,
     milliseconds_message,
     one_spelling,
     read_label_bytes,
 )
-from vowels.corpus.textgrid import Tier, parse_textgrid
 
 _NO_WORDS = Tier("", [], [], [])
 _SAME_TIME = 0.02  # seconds

@@ -9,13 +9,13 @@ from typing import TypeAlias
 import pandas as pd
 
 from lpcore.files import StrPath
-from vowels.corpus.audio import AUDIO_SUFFIXES
-from vowels.corpus.cells import TABLE_SUFFIXES, frame_cells, read_cells
 from vowels.corpus.labelled import read_labelled
 from vowels.corpus.scan import LABEL_SUFFIXES, Scan, group_names, scan_folder
 from vowels.corpus.source import Source
 from vowels.corpus.tables import is_known, table_source
-from vowels.corpus.text import listing
+from vowels.io.audio import AUDIO_SUFFIXES
+from vowels.io.cells import TABLE_SUFFIXES, frame_cells, read_cells
+from vowels.io.text import listing
 
 SourceLike: TypeAlias = StrPath | pd.DataFrame | Source
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from vowels.corpus.audio import AUDIO_SUFFIXES
+from vowels.io.audio import AUDIO_SUFFIXES
 
 LABEL_SUFFIXES = (".phn", ".textgrid")
 _KINDS = frozenset([*AUDIO_SUFFIXES, *LABEL_SUFFIXES, ".wrd"])

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from vowels.corpus.alphabets import split_stress
-from vowels.corpus.text import listing
-from vowels.corpus.timit import describe_folder
+from vowels.corpus.labels.timit import describe_folder
+from vowels.io.text import listing
 
 
 class Unread(NamedTuple):

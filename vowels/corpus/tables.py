@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from vowels.corpus.cells import Cells
-from vowels.corpus.margins import without_margins
 from vowels.corpus.source import Source, counted, matching, speakers_from_paths, step_aside
-from vowels.corpus.text import first_in_milliseconds, listing, milliseconds_message
+from vowels.io.cells import Cells
+from vowels.io.margins import without_margins
+from vowels.io.text import first_in_milliseconds, listing, milliseconds_message
 
 _TIME_ENDINGS = ("", "_time", "time", "_s", "_sec", "_seconds", "_time_s", "_ms", "_msec", "_time_ms")
 # The names that a column may have, best first, as `_key` spells them.

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 import lpcore
 from lpcore import checks
 from lpcore.checks import Floats
-from lpcore.conversion import KINDS
-from lpcore.pitch import pitch
+from lpcore.lp.conversion import KINDS
+from lpcore.signal.f0 import pitch
 from vowels.corpus import Clip
 
 FORMANTS = 3

@@ -14,7 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 import lpcore
 from lpcore.checks import Floats
-from lpcore.kernels.compile import Array
+from lpcore.kernels.simd.compile import Array
 
 RECIPE = 1
 LOWEST_RATE = 8000

@@ -10,7 +10,7 @@ from sklearn.model_selection import GroupKFold
 
 from lpcore import checks
 from lpcore.checks import Floats
-from lpcore.kernels.compile import Array
+from lpcore.kernels.simd.compile import Array
 from vowels.corpus import Source, SourceLike, read_source
 from vowels.recognition.adaptation import group_sums
 from vowels.recognition.examples import (

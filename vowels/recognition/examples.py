@@ -11,10 +11,10 @@ import pandas as pd
 
 import lpcore
 from lpcore.checks import Floats
-from lpcore.kernels.compile import Array
+from lpcore.kernels.simd.compile import Array
 from vowels.corpus import Clip, Source, walk
-from vowels.corpus.batches import MARGIN_SECONDS
-from vowels.corpus.text import listing
+from vowels.execution.walk import MARGIN_SECONDS
+from vowels.io.text import listing
 from vowels.measurement import measure
 from vowels.normalization import needs_labels, normalize_table
 from vowels.recognition.acoustics import LOWEST_RATE, WIDTH, describe

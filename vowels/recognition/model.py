@@ -9,7 +9,7 @@ from classifiers import MLP, PNN, RBF, CategoryART, Gaussian, State
 from classifiers.base import serial_blas
 from fusion import Fusion
 from lpcore.checks import Floats
-from lpcore.kernels.compile import Array
+from lpcore.kernels.simd.compile import Array
 from vowels.recognition.adaptation import Adapter, group_means
 
 MEMBERS = ("mlp", "rbf", "pnn", "art", "gaussian")

@@ -12,10 +12,10 @@ from classifiers import Saveable, State
 from fusion import Fusion
 from lpcore.checks import Floats
 from lpcore.files import StrPath, check_writable
-from lpcore.kernels.compile import Array
+from lpcore.kernels.simd.compile import Array
 from vowels.corpus import Source, SourceLike, read_source
 from vowels.corpus.source import step_aside
-from vowels.corpus.text import listing
+from vowels.io.text import listing
 from vowels.recognition import acoustics
 from vowels.recognition.examples import (
     Examples,

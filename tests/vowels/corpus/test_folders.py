@@ -8,7 +8,7 @@ import soundfile
 
 from tests.vowels.corpora import corpus, recording, textgrid, timit_tree, voice
 from vowels.corpus import read_source
-from vowels.corpus.timit import parse_intervals
+from vowels.corpus.labels.timit import parse_intervals
 
 PHN = "0 3200 aa\n3200 4000 s\n4000 6400 iy\n6400 9600 ay\n"
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from vowels.corpus import read_source
-from vowels.output import write_table
+from vowels.io.output import write_table
 
 CLEAN = """file,start,end,label,speaker,age,item
 audio/José.wav,0.072,0.329,æ,007,9.5,01

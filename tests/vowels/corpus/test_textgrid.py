@@ -3,7 +3,7 @@ import pytest
 
 from tests.vowels.corpora import textgrid
 from vowels.corpus import read_textgrid
-from vowels.corpus.textgrid import parse_textgrid
+from vowels.corpus.labels.textgrid import parse_textgrid
 
 LABELS = ["ɪ", 'say "a"', "two\nlines", "item [2]: xmin = 3", "! 5", ""]
 GRID = textgrid({"phones": LABELS}, seconds=0.5)

@@ -1,0 +1,1 @@
+"""Kernels that turn spectra and poles into formants."""

@@ -1,0 +1,118 @@
+"""Gaussian units 2**-|x - c|**2, in units of the spread, and the RBF network on them.
+
+A matrix of units has the rows (2 c, -|c|**2). Its affine map, less |x|**2, is then the exponent, at one
+operation for each feature. That form cancels far from the origin, where `plain` takes differences instead.
+"""
+
+from lpcore.kernels.simd.compile import Array, kernel
+from lpcore.kernels.simd.exp2 import exp2
+from lpcore.kernels.simd.tiles import (
+    TILE,
+    add_scaled,
+    affine,
+    fill,
+    gather,
+    load_line,
+    scatter,
+    softmax,
+    squared_length,
+    store_line,
+)
+from lpcore.kernels.simd.vector import LANES, broadcast, fma, load, splat, store
+
+# Units that are taken together, so that their exponents stay in the first cache.
+BLOCK = 64
+# Up to this |x|**2, the expanded square is good to about 1e-11.
+NEAR = 2.0**14
+
+
+@kernel(inner=True)
+def exponents(units: Array, start: int, stop: int, plain: bool, tile: Array, buffer: Array) -> None:
+    """A line for each unit: for the tile's first lines x, -|x - c|**2 if plain, and else that plus |x|**2."""
+    features = units.shape[1] - 1
+    if not plain:
+        affine(units, start * (features + 1), features, stop - start, tile, 0, buffer, 0)
+        return
+    for j in range(start, stop):
+        a = b = c = d = splat(0.0)
+        for k in range(features):
+            x, center = load_line(tile, k), broadcast(units, j * (features + 1) + k) * 0.5
+            p, q, r, s = x[0] - center, x[1] - center, x[2] - center, x[3] - center
+            a, b, c, d = fma(-p, p, a), fma(-q, q, b), fma(-r, r, c), fma(-s, s, d)
+        store_line(buffer, j - start, (a, b, c, d))
+
+
+@kernel(inner=True)
+def prepare(rows: Array, picks: Array, first: int, scaling: Array, plain: bool, tile: Array) -> None:
+    """Gather rows, and after them a line of what is to be taken from their `exponents`."""
+    gather(rows, picks, first, scaling, tile, 0)
+    for offset in range(0, TILE, LANES):
+        length = splat(0.0) if plain else squared_length(tile, 0, rows.shape[1], offset)
+        store(tile, rows.shape[1] * TILE + offset, length)
+
+
+@kernel(inner=True)
+def _activate(units: Array, start: int, plain: bool, tile: Array, buffer: Array) -> int:
+    """Put a block's activations into the buffer, and return their number."""
+    features, count = units.shape[1] - 1, min(BLOCK, len(units) - start)
+    exponents(units, start, start + count, plain, tile, buffer)
+    for offset in range(0, TILE, 2 * LANES):
+        a, b = load(tile, features * TILE + offset), load(tile, features * TILE + offset + LANES)
+        for j in range(count):
+            at = j * TILE + offset
+            # With this floor, the product of two activations is never subnormal.
+            x, y = exp2(load(buffer, at) - a, -400.0), exp2(load(buffer, at + LANES) - b, -400.0)
+            store(buffer, at, x)
+            store(buffer, at + LANES, y)
+    return count
+
+
+@kernel
+def activations(
+    rows: Array, picks: Array, scaling: Array, units: Array, plain: bool, scratch: Array, out: Array
+) -> None:
+    """The activations, in the first rows of out (at least units, picks padded to whole tiles).
+
+    scratch: BLOCK + features + 1 lines.
+    """
+    buffer, tile, width = scratch[: BLOCK * TILE], scratch[BLOCK * TILE :], out.shape[1] // TILE
+    for first in range(0, len(picks), TILE):
+        prepare(rows, picks, first, scaling, plain, tile)
+        for start in range(0, len(units), BLOCK):
+            for j in range(_activate(units, start, plain, tile, buffer)):
+                store_line(out, (start + j) * width + first // TILE, load_line(buffer, j))
+
+
+@kernel
+def radial_outputs(
+    rows: Array,
+    picks: Array,
+    scaling: Array,
+    units: Array,
+    plain: bool,
+    weights: Array,
+    temperature: float,
+    scratch: Array,
+    out: Array,
+) -> None:
+    """An RBF network's linear outputs, or for a temperature above 0 their softmax.
+
+    weights: for each BLOCK units a (classes, those units + 1) matrix, flat; the biases add up.
+    scratch: BLOCK + features + 1 + 2 * classes lines.
+    """
+    buffer, tile = scratch[: BLOCK * TILE], scratch[BLOCK * TILE :]
+    classes, part = out.shape[1], rows.shape[1] + 1
+    total, factor = part + classes, splat(1 / temperature if temperature else 1.0)
+    for first in range(0, len(picks), TILE):
+        prepare(rows, picks, first, scaling, plain, tile)
+        fill(tile, total, classes, 0.0)
+        for start in range(0, len(units), BLOCK):
+            count = _activate(units, start, plain, tile, buffer)
+            affine(weights, start // BLOCK * classes * (BLOCK + 1), count, classes, buffer, 0, tile, part)
+            for c in range(classes):
+                store_line(
+                    tile, total + c, add_scaled(load_line(tile, total + c), factor, load_line(tile, part + c))
+                )
+        if temperature:
+            softmax(tile, total, classes, -1000.0)
+        scatter(tile, total, picks, first, out)

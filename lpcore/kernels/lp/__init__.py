@@ -1,0 +1,1 @@
+"""Kernels of linear prediction. Lanes are frames."""

@@ -1,0 +1,1 @@
+"""The toolkit of every kernel: the decorator, the vector type and vector functions."""

@@ -1,0 +1,1 @@
+"""Kernels of the combination rules and the weight searches."""

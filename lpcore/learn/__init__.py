@@ -1,0 +1,1 @@
+"""The five classifiers on plain arrays: solvers, scaling and memory layout."""

@@ -1,0 +1,1 @@
+"""Linear prediction: framing, analysis, conversions, poles, filters and spectra."""

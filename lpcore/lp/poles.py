@@ -1,0 +1,66 @@
+"""The poles of an all-pole model, and the resonances that they stand for."""
+
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from lpcore import checks
+from lpcore.checks import Floats
+from lpcore.kernels.formant.formants_from_roots import resonance_rows
+from lpcore.kernels.lp.aberth import root_rows
+from lpcore.kernels.simd.vector import LANES, aligned
+from lpcore.parallel import run_blocks
+
+
+@lru_cache(16)
+def starting_circle(order: int) -> Floats:
+    """First guesses, turned off the symmetry about the real axis, which would keep them from real roots."""
+    return (0.9 ** min(1, 10 / order) * np.exp(2j * np.pi / order * (np.arange(order) + 0.4))).view(
+        np.float64
+    )
+
+
+def roots(predictor: ArrayLike) -> NDArray[np.complex128]:
+    """The roots of z^p - d[1] z^(p-1) - ... - d[p], which are the poles of 1 / A(z), in no particular order.
+
+    predictor: (..., order). Returns complex (..., order); NaN for a predictor that is not finite.
+    """
+    rows, shape = checks.coefficient_rows(predictor, "predictor")
+    count, order = rows.shape
+    out = np.empty((count, order), np.complex128)
+
+    def work(start: int, stop: int) -> None:
+        failed, part = np.empty(stop - start, np.bool_), out[start:stop]
+        root_rows(
+            rows[start:stop],
+            starting_circle(order),
+            part.view(np.float64),
+            failed,
+            aligned(3, 2 * order * LANES),
+        )
+        for row in failed.nonzero()[0]:  # rare: multiple roots, or coefficients of very unequal size
+            companion = np.eye(order, k=-1)
+            companion[0] = rows[start + row]
+            part[row] = np.linalg.eigvals(companion)
+
+    run_blocks(work, count, 30 + 4 * order * order, multiple=LANES)
+    return out.reshape(*shape, order)
+
+
+def resonances(predictor: ArrayLike, rate: float) -> tuple[Floats, Floats]:
+    """The frequencies and bandwidths, in hertz, of the poles between 50 Hz and rate / 2 - 50 Hz.
+
+    predictor: (..., order). Returns two arrays (..., order // 2), by rising frequency and padded with NaN.
+    """
+    rate, poles = checks.sample_rate(rate), roots(predictor)
+    *shape, order = poles.shape
+    rows = poles.reshape(-1, order).view(np.float64)
+    frequencies, bandwidths = np.empty((2, len(rows), order // 2))
+
+    def work(start: int, stop: int) -> None:
+        part = slice(start, stop)
+        resonance_rows(rows[part], rate, frequencies[part], bandwidths[part], aligned(3, 2 * order * LANES))
+
+    run_blocks(work, len(rows), 10 * order, multiple=LANES)
+    return frequencies.reshape(*shape, order // 2), bandwidths.reshape(*shape, order // 2)

@@ -1,0 +1,71 @@
+"""Power spectra of frames and of all-pole models."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from lpcore import checks
+from lpcore.checks import Floats
+from lpcore.kernels.lp.envelope import TILE, envelope_rows
+from lpcore.kernels.signal.fft import plan, power_rows
+from lpcore.kernels.simd.vector import LANES, aligned, padded
+from lpcore.lp.framing import Indices, Segments, Window
+from lpcore.parallel import run_blocks
+
+MAX_SIZE = 1 << 20
+MAX_POINTS = 65_537
+MAX_POINTS_TIMES_ORDER = 10**7
+
+
+def power_spectrum(
+    frames: ArrayLike, *, size: int | None = None, window: Window = None, spans: ArrayLike | None = None
+) -> Floats:
+    """|FFT|² of each windowed frame, at size // 2 + 1 frequencies from 0 to half the sample rate.
+
+    frames: (..., length). size: a power of two, at least the length; by default the smallest such.
+    window, spans: as for `lpc`, but the spans must have one length.
+    """
+    segments = Segments(frames, window, spans)
+    length = segments.longest
+    if segments.shortest < length:
+        raise ValueError("spans must all have the same length")
+    size = max(2, 1 << (length - 1).bit_length()) if size is None else size
+    size = checks.integer(size, "size", max(2, length), MAX_SIZE)
+    if size & (size - 1):
+        raise ValueError(f"size must be a power of two, not {size}")
+    tables, out = plan(size // 2), np.empty((segments.count, size // 2 + 1))
+
+    def work(source: NDArray[Any], starts: Indices, _: Indices, weights: Floats, rows: slice) -> None:
+        scratch = aligned(2, (size + 8) * LANES, zeroed=False), np.empty(LANES, np.int64)
+        power_rows(source, starts, length, weights, tables, out[rows], *scratch)
+
+    segments.run(work, 1.5 * size / max(length, 1))
+    return segments.restore(out)
+
+
+@lru_cache(2)
+def _delays(points: int, order: int) -> Floats:
+    frequencies = np.arange(padded(points, TILE)).reshape(-1, 1, TILE) * (np.pi / (points - 1))
+    phases = frequencies * np.arange(1, order + 1)[:, None]
+    return np.stack([np.cos(phases), np.sin(phases)], axis=2, out=aligned(len(phases), order, 2, TILE))
+
+
+def envelope(predictor: ArrayLike, error: ArrayLike = 1.0, *, points: int = 257) -> Floats:
+    """The model's power spectrum, error / |A|², at evenly spaced frequencies from 0 to half the sample rate.
+
+    predictor: (..., order). error: a number or (...). Returns (..., points). With the error that `lpc`
+    gives, it is on the scale of `power_spectrum`.
+    """
+    rows, shape = checks.coefficient_rows(predictor, "predictor")
+    points = checks.integer(points, "points", 2, MAX_POINTS)
+    checks.integer(points * rows.shape[1], "points × order", 1, MAX_POINTS_TIMES_ORDER)
+    gains = checks.frozen(checks.shaped(checks.numbers(error, "error"), shape, "error")).reshape(-1)
+    table, out = _delays(points, rows.shape[1]), np.empty((len(rows), points))
+
+    def work(start: int, stop: int) -> None:
+        envelope_rows(rows[start:stop], gains[start:stop], table, out[start:stop], aligned(len(table) * TILE))
+
+    run_blocks(work, len(rows), points * (1 + rows.shape[1] / 10))
+    return out.reshape(*shape, points)

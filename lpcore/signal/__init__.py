@@ -1,0 +1,1 @@
+"""Signal processing beside linear prediction: resampling, pitch and synthesis."""

@@ -1,0 +1,1 @@
+"""Combination rules and the searches for fusion weights, on plain arrays."""

@@ -1,0 +1,1 @@
+"""What follows the table of measurements: normalisation, recoding and summaries."""
