@@ -3,15 +3,15 @@
 import math
 import os
 import time
-from pathlib import Path
 
 import pytest
 from threadpoolctl import threadpool_limits
 
 import lpcore
-from bench.report import Row, markdown, publish
+from bench.report import Row, fill_tables, markdown, table
 
 ROWS = []
+DOC_TABLES = {}
 RIVAL_SECONDS = 1.5
 MOST_ROUNDS = 7
 
@@ -83,9 +83,20 @@ def figure():
     return lambda work, value, table="figures": ROWS.append(Row(work, figure=value, table=table))
 
 
+@pytest.fixture
+def doc_table():
+    """doc_table(name, header, rows): the cells of the manual's table that follows `<!-- table: name -->`."""
+
+    def keep(name, header, rows):
+        DOC_TABLES[name] = table(header, [[str(cell) for cell in row] for row in rows])
+
+    return keep
+
+
 def pytest_terminal_summary(terminalreporter, config):
-    if ROWS and config.getoption("benchmark_only"):
-        terminalreporter.section("lpcore beside its rivals")
-        terminalreporter.write(markdown(ROWS))
-        if page := os.environ.get("LPCORE_REPORT"):
-            publish(ROWS, Path(page))
+    if not config.getoption("benchmark_only"):
+        return
+    terminalreporter.section("lpcore beside its rivals")
+    terminalreporter.write("\n".join([markdown(ROWS), *DOC_TABLES.values()]))
+    if os.environ.get("LPCORE_REPORT"):
+        fill_tables(DOC_TABLES, config.rootpath / "docs")

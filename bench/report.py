@@ -93,3 +93,13 @@ def publish(rows, page):
     page.write_text(
         re.sub(r"(?s)(?<=<!-- results -->).*(?=<!-- end -->)", lambda _: results, text), encoding="utf-8"
     )
+
+
+def fill_tables(tables, folder):
+    """Put each table between `<!-- table: its name -->` and `<!-- end -->`, in whichever page has those."""
+    marked = re.compile(r"(<!-- table: (\S+) -->\n)(.*?)(<!-- end -->)", re.DOTALL)
+    for page in folder.glob("*.md"):
+        text = page.read_text(encoding="utf-8")
+        filled = marked.sub(lambda match: match[1] + tables.get(match[2], match[3]) + match[4], text)
+        if filled != text:
+            page.write_text(filled, encoding="utf-8")

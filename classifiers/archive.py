@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.lib import format as npy
 
+from lpcore.checks import Array
 from lpcore.files import StrPath, atomic_write
-from lpcore.kernels.simd.compile import Array
 
 FORMAT, VERSION = "lpcore-model", 1
 MAX_FILE_BYTES = 2**34

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from classifiers.base import Classifier, over_tiles, run_each
 from classifiers.inputs import flag, generator, tame_columns
 from classifiers.storage import State
-from lpcore.checks import Floats, choice, integer, number
+from lpcore.checks import Array, Floats, choice, integer, number
 from lpcore.kernels.learn.fuzzy_art import (
     COUNT,
     RELABEL,
@@ -21,7 +21,6 @@ from lpcore.kernels.learn.fuzzy_art import (
     winners,
 )
 from lpcore.kernels.learn.vigilance import GROUP
-from lpcore.kernels.simd.compile import Array
 from lpcore.kernels.simd.vector import LANES, aligned, padded
 
 MAX_NETWORKS = 1000

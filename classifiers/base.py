@@ -15,8 +15,7 @@ from threadpoolctl import ThreadpoolController
 
 from classifiers.inputs import checked_labels, encode_labels, merge_labels
 from classifiers.storage import Saveable, State
-from lpcore.checks import Floats, frozen, integer
-from lpcore.kernels.simd.compile import Array
+from lpcore.checks import Array, Floats, frozen, integer
 from lpcore.kernels.simd.tiles import TILE
 from lpcore.kernels.simd.vector import aligned
 from lpcore.parallel import run_blocks

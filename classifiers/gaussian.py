@@ -8,10 +8,9 @@ from scipy.linalg.lapack import dtrtri
 
 from classifiers.base import Classifier, over_tiles, serial_blas
 from classifiers.storage import State
-from lpcore.checks import Floats, choice, integer, number, real_array
+from lpcore.checks import Array, Floats, choice, integer, number, real_array
 from lpcore.kernels.learn.discriminant import BAND, quadratic_probabilities
 from lpcore.kernels.learn.perceptron import network_outputs
-from lpcore.kernels.simd.compile import Array
 from lpcore.parallel import run_blocks
 
 MAX_FEATURES = 2048

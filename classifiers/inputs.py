@@ -8,8 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
 from classifiers.storage import MAX_CLASSES
-from lpcore.checks import Floats, integer
-from lpcore.kernels.simd.compile import Array
+from lpcore.checks import Array, Floats, integer
 
 
 def _distinct(values: Array) -> tuple[Array, Array]:

@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from classifiers.base import over_tiles
-from lpcore.checks import Floats, integer
+from lpcore.checks import Array, Floats, integer
 from lpcore.kernels.learn.perceptron import network_outputs
-from lpcore.kernels.simd.compile import Array
 
 MAX_LAYERS, MAX_UNITS, MAX_WEIGHTS = 32, 2**14, 2**24
 

@@ -12,11 +12,10 @@ from classifiers.base import Classifier, over_tiles, run_each
 from classifiers.inputs import checkable, column_scaling, encode_groups, sample, wants_scaling
 from classifiers.storage import State
 from classifiers.units import given_spread, per_spread, scaled, typical_radius, unit_matrix
-from lpcore.checks import Floats, frozen, integer, number
+from lpcore.checks import Array, Floats, frozen, integer, number
 from lpcore.kernels.learn.kd_tree import sort_into_leaves
 from lpcore.kernels.learn.parzen import GROUP, class_sums, held_out_sums
 from lpcore.kernels.learn.radial import BLOCK
-from lpcore.kernels.simd.compile import Array
 from lpcore.kernels.simd.tiles import TILE
 
 # With more features than this, bounding boxes rule out too little to pay for themselves.

@@ -11,9 +11,8 @@ from classifiers.regression import Examples, Layer, fit_temperature, grow, outpu
 from classifiers.storage import State
 from classifiers.trials import Setting, Trials
 from classifiers.units import given_spread, per_spread, typical_radius
-from lpcore.checks import Floats, choice, integer, number
+from lpcore.checks import Array, Floats, choice, integer, number
 from lpcore.kernels.learn.radial import BLOCK, radial_outputs
-from lpcore.kernels.simd.compile import Array
 
 MAX_UNITS = 2048
 # Without max_units: the most units, and the most for a set that fills the search.

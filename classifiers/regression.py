@@ -9,10 +9,9 @@ from scipy.optimize import minimize
 
 from classifiers.base import run_each
 from classifiers.units import scaled, unit_matrix
-from lpcore.checks import Floats, frozen
+from lpcore.checks import Array, Floats, frozen
 from lpcore.kernels.learn.orthogonal_least_squares import add_units
 from lpcore.kernels.learn.radial import BLOCK, NEAR, activations
-from lpcore.kernels.simd.compile import Array
 from lpcore.kernels.simd.tiles import TILE
 from lpcore.kernels.simd.vector import aligned, padded
 from lpcore.parallel import run_blocks

@@ -8,9 +8,8 @@ import numpy as np
 
 from classifiers.inputs import checkable, sample
 from classifiers.network import Network
-from lpcore.checks import Floats, frozen
+from lpcore.checks import Array, Floats, frozen
 from lpcore.kernels.learn.perceptron import BATCH, adam_steps, add_gradient
-from lpcore.kernels.simd.compile import Array
 from lpcore.kernels.simd.vector import aligned, padded
 from lpcore.parallel import run_blocks
 

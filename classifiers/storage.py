@@ -7,8 +7,8 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from classifiers import archive
+from lpcore.checks import Array
 from lpcore.files import StrPath
-from lpcore.kernels.simd.compile import Array
 
 MAX_CLASSES = 4096
 _MAX_TEXT_BYTES = 2**26

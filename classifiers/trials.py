@@ -8,8 +8,7 @@ import numpy as np
 from classifiers.inputs import checkable
 from classifiers.regression import Examples, Layer, output_layer
 from classifiers.units import per_spread
-from lpcore.checks import Floats
-from lpcore.kernels.simd.compile import Array
+from lpcore.checks import Array, Floats
 
 # Up to this many rows each fold is held out in turn; beyond, one is enough.
 _FEW_ROWS = 2048

@@ -10,8 +10,7 @@ from numpy.typing import ArrayLike
 
 from fusion.rules import linear
 from fusion.scores import check_scores, check_weights, not_finite, piece_size, readable
-from lpcore.checks import Floats, choice, integer, real_array
-from lpcore.kernels.simd.compile import Array
+from lpcore.checks import Array, Floats, choice, integer, real_array
 from lpcore.kernels.simd.vector import LANES, aligned, padded
 from lpcore.kernels.weights.combine import new_tile
 from lpcore.kernels.weights.rivals import SCORES, find_rivals

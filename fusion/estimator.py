@@ -28,8 +28,7 @@ from fusion.rules import linear, vote_weights
 from fusion.scores import check_weights
 from fusion.search import search_weights
 from fusion.training import adopt, held_out_splits, train
-from lpcore.checks import Floats, choice
-from lpcore.kernels.simd.compile import Array
+from lpcore.checks import Array, Floats, choice
 
 _VOTES = {"linear": False, "vote": True, "weighted_vote": True}
 

@@ -8,8 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from fusion.contests import Condition, Samples
-from lpcore.checks import integer
-from lpcore.kernels.simd.compile import Array
+from lpcore.checks import Array, integer
 from lpcore.kernels.simd.vector import padded
 from lpcore.kernels.weights.weight_grid import TILE, mark_intervals, new_scratch, sum_marks
 from lpcore.parallel import run_blocks

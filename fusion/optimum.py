@@ -8,8 +8,7 @@ are the boundaries.
 import numpy as np
 
 from fusion.contests import Samples
-from lpcore.checks import Floats
-from lpcore.kernels.simd.compile import Array
+from lpcore.checks import Array, Floats
 from lpcore.kernels.simd.vector import aligned
 from lpcore.kernels.weights import weight_optimum as cell
 from lpcore.kernels.weights.combine import TIE

@@ -6,8 +6,7 @@ from scipy.special import softmax
 
 from classifiers.regression import fit_temperature
 from fusion.rules import linear, vote
-from lpcore.checks import Floats
-from lpcore.kernels.simd.compile import Array
+from lpcore.checks import Array, Floats
 
 # No probability counts as less than this, so that one confident mistake cannot decide a fit.
 _FLOOR = 1e-12

@@ -3,8 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lpcore.checks import Floats, frozen, real_array
-from lpcore.kernels.simd.compile import Array
+from lpcore.checks import Array, Floats, frozen, real_array
 
 # Scores that have to be converted are copied in pieces of about this many, which stay in the cache.
 _PIECE = 1 << 17

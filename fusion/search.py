@@ -13,8 +13,7 @@ from classifiers.base import run_each
 from fusion.contests import Samples
 from fusion.grid import Grid, Slab, check_steps
 from fusion.optimum import best_weights
-from lpcore.checks import Floats, integer
-from lpcore.kernels.simd.compile import Array
+from lpcore.checks import Array, Floats, integer
 from lpcore.parallel import run_blocks
 
 MAX_STORED = 5_000_000

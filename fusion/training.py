@@ -12,8 +12,7 @@ from sklearn.model_selection import GroupKFold, check_cv
 from classifiers.base import run_each, serial_blas
 from classifiers.inputs import merge_labels
 from fusion.members import Features, Member, aligned_scores, fit_member, seeded, usable_rows
-from lpcore.checks import Floats, integer
-from lpcore.kernels.simd.compile import Array
+from lpcore.checks import Array, Floats, integer
 
 # Above this many rows, one held-out split says enough about the weights.
 MANY_ROWS = 50_000

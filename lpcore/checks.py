@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from lpcore.kernels.simd.compile import Array as Array
+
 T = TypeVar("T")
 
 Floats = NDArray[np.float64]

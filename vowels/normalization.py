@@ -7,15 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from lpcore.checks import Floats, choice, frozen, integer, real_array
+from lpcore.checks import Array, Floats, choice, frozen, integer, real_array
 from lpcore.kernels.learn.group_moments import group_sums, read_positive, shift_and_scale
 from lpcore.kernels.simd.vector import LANES
 
 __all__ = ["METHODS", "needs_labels", "normalize", "normalize_table"]
 
-Array = NDArray[Any]
 
 # The mean log formant of the speakers in the Atlas of North American English.
 _ATLAS_LOG_MEAN = 6.896874

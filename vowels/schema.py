@@ -17,6 +17,7 @@ class Status(StrEnum):
     NO_TIMES = "start or end is missing"
     END_BEFORE_START = "end is not after start"
     UNREADABLE_LABELS = "unreadable labels"
+    LABELS_DO_NOT_FIT = "the labels do not fit the audio"
 
     # The audio
     AUDIO_NOT_FOUND = "audio file not found"
@@ -27,15 +28,30 @@ class Status(StrEnum):
     TOO_SHORT = "shorter than three samples"
     NOT_FINITE = "samples that are not finite numbers"
     SILENCE = "silence"
+    TOO_LONG = "longer than the limit"
+    RATE_TOO_LOW = "the sample rate is too low"
+    NO_CHANNEL = "no such channel"
+    CHANNEL_IN_DOUBT = "the speaker's channel is in doubt"
 
     # Measurement
     NO_FORMANTS = "no formants at these points: silent, or too near the edge of the audio"
+    NO_VOWEL = "no vowel in the sound"
+    SEVERAL_VOWELS = "no times are given, and the file holds several vowels"
 
-    # Normalisation and exclusions
+    # Review and exclusions
+    REJECTED = "rejected in review"
+    EXCLUDED = "excluded"
+
+    # Normalisation
+    NO_SPEAKER = "the speaker is unknown"
+    TOO_FEW_TOKENS = "too few tokens of this speaker"
+    TOO_FEW_VOWELS = "too few different vowels of this speaker"
+    NOT_NORMALIZED = "could not be normalised"
 
     # Recognition
     NO_LABEL = "no label"
     NO_FEATURES = "every feature is missing"
+    UNLIKE_TRAINING = "unlike any vowel in training"
 
     def because(self, cause: object) -> str:
         """This status with its particular cause, such as `unreadable labels: line 3 has no end`."""

@@ -13,15 +13,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from lpcore import checks
+from lpcore.checks import Array
 from lpcore.parallel import thread_count, threads
 from vowels.corpus.source import Source
 from vowels.forking import forked_workers
 from vowels.io.audio import check_channel, open_audio, read_samples
-
-Array = NDArray[Any]
 
 WHOLE_FILE_SECONDS = 30.0
 MARGIN_SECONDS = 0.1

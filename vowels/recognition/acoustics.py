@@ -13,8 +13,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 import lpcore
-from lpcore.checks import Floats
-from lpcore.kernels.simd.compile import Array
+from lpcore.checks import Array, Floats
 
 RECIPE = 1
 LOWEST_RATE = 8000

@@ -9,8 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import entr
 
-from lpcore.checks import Floats
-from lpcore.kernels.simd.compile import Array
+from lpcore.checks import Array, Floats
 
 _FEWEST_TOKENS = 6
 # The effective number of vowels that a speaker needs, as a share of that in training. It is less for those

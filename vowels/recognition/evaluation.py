@@ -9,8 +9,7 @@ import pandas as pd
 from sklearn.model_selection import GroupKFold
 
 from lpcore import checks
-from lpcore.checks import Floats
-from lpcore.kernels.simd.compile import Array
+from lpcore.checks import Array, Floats
 from vowels.corpus import Source, SourceLike, read_source
 from vowels.recognition.adaptation import group_sums
 from vowels.recognition.examples import (

@@ -10,15 +10,14 @@ import numpy as np
 import pandas as pd
 
 import lpcore
-from lpcore.checks import Floats
-from lpcore.kernels.simd.compile import Array
+from lpcore.checks import Array, Floats
+from lpcore.signal.vowel_finding import find_vowel
 from vowels.corpus import Clip, Source, walk
 from vowels.execution.walk import MARGIN_SECONDS
 from vowels.io.text import listing
 from vowels.measurement import measure
 from vowels.normalization import needs_labels, normalize_table
 from vowels.recognition.acoustics import LOWEST_RATE, WIDTH, describe
-from vowels.recognition.locating import find_vowel
 
 Progress = Callable[[int, int], None] | None
 

@@ -8,8 +8,7 @@ from scipy.linalg import eigh
 from classifiers import MLP, PNN, RBF, CategoryART, Gaussian, State
 from classifiers.base import serial_blas
 from fusion import Fusion
-from lpcore.checks import Floats
-from lpcore.kernels.simd.compile import Array
+from lpcore.checks import Array, Floats
 from vowels.recognition.adaptation import Adapter, group_means
 
 MEMBERS = ("mlp", "rbf", "pnn", "art", "gaussian")

@@ -10,9 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from classifiers import Saveable, State
 from fusion import Fusion
-from lpcore.checks import Floats
+from lpcore.checks import Array, Floats
 from lpcore.files import StrPath, check_writable
-from lpcore.kernels.simd.compile import Array
 from vowels.corpus import Source, SourceLike, read_source
 from vowels.corpus.source import step_aside
 from vowels.io.text import listing

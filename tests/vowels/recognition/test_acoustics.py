@@ -3,8 +3,8 @@ import pytest
 from scipy.signal import resample_poly
 
 import lpcore
+from lpcore.signal.vowel_finding import find_vowel
 from vowels.recognition import acoustics
-from vowels.recognition.locating import find_vowel
 
 RATE = 16_000
 SPAN = np.array([[0.15, 0.4]])

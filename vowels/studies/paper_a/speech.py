@@ -2,17 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 import lpcore
+from lpcore.checks import Array
 from vowels.corpus import Clip, Source, walk
 from vowels.studies.recordings import usable
-
-Array = NDArray[Any]
 
 RATE, LENGTH = 8000, 240
 TOKENS_PER_VOWEL = 37

@@ -3,18 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 import lpcore
+from lpcore.checks import Array
 from vowels.corpus import Clip, Source, walk
 from vowels.normalization import normalize
 from vowels.studies.recordings import usable
-
-Array = NDArray[Any]
 
 FEWEST_SPEAKERS = 2
 POINTS = np.array([0.2, 0.5, 0.8])

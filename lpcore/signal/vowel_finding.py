@@ -2,8 +2,9 @@
 
 import numpy as np
 
-import lpcore
 from lpcore.checks import Floats
+from lpcore.lp.framing import frames
+from lpcore.lp.spectra import power_spectrum
 
 _WINDOW, _HOP = 0.016, 0.005  # seconds
 _BAND = 300, 3000  # hertz: above a voice bar, below most frication
@@ -16,7 +17,7 @@ def find_vowel(signal: Floats, rate: int) -> tuple[float, float]:
     length, hop = round(_WINDOW * rate), round(_HOP * rate)
     if len(signal) < 4 * length:
         return 0.0, len(signal) / rate
-    power = lpcore.power_spectrum(lpcore.frames(signal, length, hop), window="hamming")
+    power = power_spectrum(frames(signal, length, hop), window="hamming")
     low, high = (round(edge / rate * 2 * (power.shape[1] - 1)) for edge in _BAND)
     amplitudes = np.sqrt(power[:, low:high])
     level = np.convolve(amplitudes.mean(axis=1), np.full(3, 1 / 3), "same")
