@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from importlib.metadata import version
 
 import pandas as pd
 import pytest
@@ -206,3 +207,32 @@ def test_one_voice_in_two_folders_is_not_tested_against_itself(run, tmp_path, mo
     code, errors = run(*command, tmp_path)
     assert code == 1
     assert "which folder is the speaker" in errors
+
+
+@pytest.mark.parametrize(
+    ("raised", "shown"),
+    [
+        ("choose one with channel=", "choose one with --channel"),
+        ("a speaker's tier: use tier=, or (channel=2).", "a speaker's tier: use --tier, or (--channel 2)."),
+        ("pass speaker_from='tier= x' or f0=False", "pass --speaker-from 'tier= x' or --no-f0"),
+        ("""no label 'a tier= b' or "it's tier= " here""", None),
+        ("in/channel=1 and channel=1.wav and tier=x/a.wav", None),
+        ("batch_size= is no flag of this command", None),
+    ],
+)
+def test_messages_name_the_running_commands_flags(run, tmp_path, monkeypatch, raised, shown):
+    def refuse(*_, **__):
+        raise ValueError(raised)
+
+    monkeypatch.setattr("vowels.corpus.read_source", refuse)
+    assert run("measure", tmp_path, "-o", tmp_path / "t.csv") == (1, f"Error: {shown or raised}\n")
+
+
+def test_version_and_the_order_of_the_help(capsys):
+    assert cli.run(["--version"]) == 0
+    assert capsys.readouterr().out == f"lpcore {version('lpcore')}\n"
+    assert cli.run(["--help"]) == 0
+    names = [line.split()[0] for line in capsys.readouterr().out.partition("Commands:\n")[2].splitlines()]
+    assert names[:2] == ["demo", "measure"]
+    assert {"plot", "train", "reproduce"} < set(names)
+    assert "common" not in names

@@ -1,32 +1,62 @@
-"""The `vowels` command. Each subcommand is the function `command` of the module of its name."""
+"""The `vowels` command. Each module here that defines `command` is the subcommand of its name."""
 
+import io
 import os
+import pkgutil
 import signal
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import Any, NoReturn
+from importlib import import_module
+from typing import Annotated, Any, NoReturn
 
 import typer
 
-from vowels.cli import demo, evaluate, measure, plot, predict, reproduce, train
-from vowels.cli.common import notice
+from vowels.cli import messages
+from vowels.cli.messages import notice
 from vowels.forking import allow_forks
 
 __all__ = ["app", "main", "run"]
 
 _INTERRUPTED = 128 + signal.SIGINT
+# The help follows the order of a study. Subcommands that are not named here come last.
+_HELP_ORDER = ("demo", "measure", "review", "normalize", "summarize", "plot", "evaluate", "train", "predict")
 
 app = typer.Typer(
     add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]}
 )
-for _module in (demo, evaluate, measure, train, predict, plot, reproduce):
-    app.command(_module.__name__.rpartition(".")[2])(_module.command)
+
+
+def _register_subcommands() -> None:
+    found = {module.name for module in pkgutil.iter_modules(__path__)}
+    for name in [*(name for name in _HELP_ORDER if name in found), *sorted(found.difference(_HELP_ORDER))]:
+        module = import_module(f"{__name__}.{name}")
+        if hasattr(module, "command"):
+            app.command(name)(module.command)
+
+
+_register_subcommands()
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"lpcore {version('lpcore')}")
+        raise typer.Exit
 
 
 @app.callback()
-def _about() -> None:
+def _about(
+    context: typer.Context,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
     """From recorded speech to formants, LP features and vowel labels."""
+    group: Any = context.command
+    options = group.get_command(context, context.invoked_subcommand).params
+    messages.set_flags(flag for option in options for flag in (*option.opts, *option.secondary_opts))
 
 
 def _explain(error: Exception) -> str:
@@ -52,6 +82,8 @@ def run(arguments: Sequence[str]) -> int:
             raise
         notice("Error: " + " ".join(_explain(error).splitlines()))
         return getattr(error, "exit_code", 1)
+    finally:
+        messages.set_flags(())
 
 
 def _stop() -> NoReturn:
@@ -71,6 +103,9 @@ def main() -> NoReturn:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     warnings.showwarning = lambda message, *_, **__: notice(f"Warning: {message}")
     sys.unraisablehook = _unraisable
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Where the encoding lacks a label's letters, as cp1252 lacks IPA's, they are spelled out: \u0259.
+        sys.stdout.reconfigure(errors="backslashreplace")
     with allow_forks():
         status = run(sys.argv[1:])
     if status == _INTERRUPTED:

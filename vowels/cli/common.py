@@ -1,30 +1,50 @@
 """What the subcommands share: options, notices and progress. Importing this loads nothing heavy."""
 
-import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import wraps
 from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+from vowels.cli.messages import notice, printable
+from vowels.schema import Status
+
+__all__ = [
+    "CeilingOption",
+    "ChannelOption",
+    "SchedulerOption",
+    "SourceArgument",
+    "TableOutput",
+    "notice",
+    "printable",
+    "progress",
+    "reading_options",
+    "report_failures",
+]
+
 _REASONS_SHOWN = 5
 
 SourceArgument = Annotated[
     Path,
     typer.Argument(
         metavar="SOURCE",
-        help="A folder of audio with .TextGrid or .phn labels, or a table.",
+        help="A folder of audio, with or without labels such as TextGrids; one recording; or a table.",
         show_default=False,
     ),
 ]
 ChannelOption = Annotated[
-    int | None,
-    typer.Option("--channel", metavar="N", help="Use channel N (the first is 1), not the average."),
+    Any,  # a number or "mean"; Typer takes no unions
+    typer.Option(
+        "--channel",
+        metavar="N|mean",
+        parser=lambda text: int(text) if text.isdecimal() else text,
+        help="Read channel N (the first is 1), or the mean of all. [default: each speaker's own]",
+    ),
 ]
 CeilingOption = Annotated[
     str, typer.Option("--ceiling", metavar="HZ|auto", help="A fixed formant ceiling gives Praat's values.")
@@ -39,11 +59,14 @@ SchedulerOption = Annotated[
 
 _READING = {
     "tier": ("NAME", "The TextGrid tier to read, if not `phones`."),
+    "word_tier": ("NAME", "The TextGrid tier of words, if not `words`."),
+    "labels_from": ("FOLDER", "Where the label files are, if not beside the audio."),
     "labels": ("REGEX", "Take the labels that this matches in full, not the vowels."),
     "speaker_from": (
         "RULE",
         "tier, folder, file, none, or a regular expression whose (group) finds the speaker in the path.",
     ),
+    "sheet": ("NAME", "The sheet to read, in a workbook with several."),
     "label": ("COLUMN", "The table's column of labels."),
     "speaker": ("COLUMN", "The table's column of speakers."),
     "features": ("A,B,...", "The table's columns of measurements, in place of audio."),
@@ -53,38 +76,31 @@ Command = Callable[..., None]
 
 
 def reading_options(*, features: bool = True) -> Callable[[Command], Command]:
-    """Show Typer a command's `**reading` as the options of `read_source`."""
+    """Give a command the options of `read_source`. Those that the user sets arrive in its `**reading`."""
+    names = [name for name in _READING if features or name != "features"]
 
-    def spell_out(command: Command) -> Command:
-        *own, _ = signature(command).parameters.values()
-        for name, (metavar, text) in _READING.items():
-            if features or name != "features":
-                flag = typer.Option(f"--{name.replace('_', '-')}", metavar=metavar, help=text)
-                option = Annotated[str | None, flag]
-                own.append(Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=option))
-        vars(command)["__signature__"] = Signature(own)
-        return command
+    def add_options(command: Command) -> Command:
+        @wraps(command)
+        def with_options(**arguments: Any) -> None:
+            unset = {name for name in names if arguments[name] is None}
+            command(**{name: value for name, value in arguments.items() if name not in unset})
 
-    return spell_out
+        *parameters, _ = signature(command).parameters.values()
+        for name in names:
+            metavar, text = _READING[name]
+            flag = typer.Option(f"--{name.replace('_', '-')}", metavar=metavar, help=text)
+            option = Annotated[str | None, flag]
+            parameters.append(Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=option))
+        vars(with_options)["__signature__"] = Signature(parameters)
+        return with_options
 
-
-def printable(text: object) -> str:
-    """The text with control characters spelled out, so that a label cannot steer the terminal.
-
-    For a Rich table, also wrap it in `rich.text.Text`, which reads no markup.
-    """
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(text))
-
-
-def notice(text: str) -> None:
-    """Print lines of plain text to standard error."""
-    print(*map(printable, text.split("\n")), sep="\n", file=sys.stderr, flush=True)
+    return add_options
 
 
 def report_failures(status: Iterable[str], done: str = "Measured") -> None:
     """Count the tokens by status on standard error. Raises ValueError if none is `ok`."""
     counts = Counter(status)
-    total, good = counts.total(), counts.pop("ok", 0)
+    total, good = counts.total(), counts.pop(Status.OK, 0)
     reasons = [f"{count:,}: {printable(reason)}" for reason, count in counts.most_common(_REASONS_SHOWN)]
     if len(counts) > _REASONS_SHOWN:
         reasons.append(f"and {len(counts) - _REASONS_SHOWN:,} other reasons")
