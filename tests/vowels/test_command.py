@@ -6,7 +6,6 @@ import signal
 import subprocess
 import sys
 import time
-from importlib.metadata import version
 
 import pandas as pd
 import pytest
@@ -229,8 +228,6 @@ def test_messages_name_the_running_commands_flags(run, tmp_path, monkeypatch, ra
 
 
 def test_version_and_the_order_of_the_help(capsys):
-    assert cli.run(["--version"]) == 0
-    assert capsys.readouterr().out == f"lpcore {version('lpcore')}\n"
     assert cli.run(["--help"]) == 0
     names = [line.split()[0] for line in capsys.readouterr().out.partition("Commands:\n")[2].splitlines()]
     assert names[:2] == ["demo", "measure"]

@@ -40,9 +40,9 @@ _register_subcommands()
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
+        from lpcore import __version__
 
-        print(f"lpcore {version('lpcore')}")
+        print(f"lpcore {__version__}")
         raise typer.Exit
 
 
