@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from lpcore.checks import Array, Floats, choice, frozen, integer, real_array
-from lpcore.kernels.learn.group_moments import group_sums, read_positive, shift_and_scale
+from lpcore.kernels.learn.group_moments import add_to_groups, copy_positive, shift_and_scale
 from lpcore.kernels.simd.vector import LANES
 
 __all__ = ["METHODS", "needs_labels", "normalize", "normalize_table"]
@@ -116,7 +116,7 @@ def _moments(columns: list[Floats], groups: Array, count: int) -> Floats:
     """For each group: its tokens, and the mean and standard deviation of the values in all the columns."""
     sums = np.zeros((max(len(columns), 1), count, 4))
     for values, out in zip(columns, sums, strict=False):
-        group_sums(values, groups, out)
+        add_to_groups(values, groups, out)
     n, first, total, squares = sums.transpose(2, 0, 1)
     shift = total / np.maximum(n, 1)
     mean = (n * (first + shift)).sum(axis=0) / n.sum(axis=0)
@@ -161,7 +161,7 @@ def _read(columns: dict[tuple[int, Any], Array], logarithm: bool) -> dict[tuple[
     copies = {}
     for key, hertz in columns.items():
         values = frozen(hertz if len(hertz) >= LANES else np.pad(hertz, (0, LANES)))
-        if not read_positive(values, logarithm, out := np.empty(len(values))):
+        if not copy_positive(values, logarithm, out := np.empty(len(values))):
             raise ValueError(
                 f"F{key[0]} must be in hertz, but is {hertz[(hertz < 0) | np.isinf(hertz)][0]:g}"
             )
