@@ -28,7 +28,7 @@ from fusion.rules import linear, vote_weights
 from fusion.scores import check_weights
 from fusion.search import search_weights
 from fusion.training import adopt, held_out_splits, train
-from lpcore.checks import Array, Floats, choice
+from lpcore.checks import Array, Floats, choice, number
 
 _VOTES = {"linear": False, "vote": True, "weighted_vote": True}
 
@@ -52,6 +52,8 @@ class Fusion(Classifier, kind="fusion.Fusion"):
     weights: for the linear rule, "search" (most often right), "likelihood" (least log loss), "equal" or an
         array (members,). An array also weights the plain vote.
     steps: the grid of `search_weights`; None is the exact optimum.
+    prior, prior_strength: weights (members,) to shrink the learned ones towards, and how many held-out rows
+        they count for. None is equal weights.
     cv: a number of folds, a splitter, a list of splits, or "prefit": the members are fitted already, and
         `fit` is given held-out data.
     calibrate: sharpen or flatten the fused probabilities by a temperature fitted to the held-out scores.
@@ -71,6 +73,8 @@ class Fusion(Classifier, kind="fusion.Fusion"):
         rule: str = "linear",
         weights: str | ArrayLike = "search",
         steps: int | None = 100,
+        prior: ArrayLike | None = None,
+        prior_strength: float | None = None,
         cv: Any = 5,
         calibrate: bool = False,
     ) -> None:
@@ -78,6 +82,8 @@ class Fusion(Classifier, kind="fusion.Fusion"):
         self.rule = rule
         self.weights = weights
         self.steps = steps
+        self.prior = prior
+        self.prior_strength = prior_strength
         self.cv = cv
         self.calibrate = calibrate
 
@@ -119,6 +125,12 @@ class Fusion(Classifier, kind="fusion.Fusion"):
         features, names = Features(array, X), getattr(self, "feature_names_in_", None)
         members = [each._replace(columns=column_indices(each, array.shape[1], names)) for each in members]
         weights, learn = self._plan(len(members), len(array))
+        strength = 0.0 if self.prior is None else 1000.0
+        if self.prior_strength is not None:
+            strength = number(self.prior_strength, "prior_strength", 0)
+        if learn and self.prior is not None:
+            weights = check_weights(self.prior, "prior", len(members))
+            weights = weights / weights.sum()
         if isinstance(self.cv, str) and self.cv == "prefit":
             trained = adopt(members, features, classes, indices)
         else:
@@ -132,7 +144,9 @@ class Fusion(Classifier, kind="fusion.Fusion"):
         self.errors_, self.temperature_, self.validation_ = None, 1.0, trained.validation
         if len(trained.truth):
             self.errors_ = _errors(trained.scores, trained.truth)
-            weights = learn(trained.scores, trained.truth) if learn else weights
+            if learn:
+                trust = len(trained.truth) / (len(trained.truth) + strength)
+                weights = trust * learn(trained.scores, trained.truth) + (1 - trust) * weights
             if self.calibrate:
                 self.temperature_ = likeliest_temperature(trained.scores, trained.truth, weights, voting)
         self._keep(trained.members, weights, trained.classes)

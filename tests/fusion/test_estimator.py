@@ -263,3 +263,11 @@ def test_an_inconsistent_file_is_refused(tmp_path, monkeypatch, damage):
 def test_bad_settings_name_the_cause(arguments, message):
     with pytest.raises(ValueError, match=message):
         Fusion(**{"estimators": members()} | arguments).fit(*blobs())
+
+
+def test_learned_weights_are_shrunk_towards_the_prior():
+    X, y = blobs(400)
+    free = Fusion(members()).fit(X, y).weights_
+    shrunk = Fusion(members(), prior=[2, 1, 1], prior_strength=1200).fit(X, y).weights_
+    assert_allclose(shrunk, 0.25 * free + 0.75 * np.array([0.5, 0.25, 0.25]))
+    assert_allclose(Fusion(members(), prior_strength=400).fit(X, y).weights_, free / 2 + 1 / 6)
