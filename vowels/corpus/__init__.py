@@ -2,11 +2,14 @@
 
 from vowels.corpus.alphabets import MONOPHTHONGS
 from vowels.corpus.labels.textgrid import Tier, read_textgrid
+from vowels.corpus.options import document_reading
 from vowels.corpus.reading import SourceLike, read_source
-from vowels.corpus.source import Source
+from vowels.corpus.source import Source, rename_clashes
+from vowels.corpus.token_ids import token_ids
 from vowels.execution.cluster import dask_executor
 from vowels.execution.walk import Clip, Walk, walk
 from vowels.io.audio import read_audio
+from vowels.io.tables import read_table
 
 __all__ = [
     "MONOPHTHONGS",
@@ -16,8 +19,12 @@ __all__ = [
     "Tier",
     "Walk",
     "dask_executor",
+    "document_reading",
     "read_audio",
     "read_source",
+    "read_table",
     "read_textgrid",
+    "rename_clashes",
+    "token_ids",
     "walk",
 ]

@@ -44,3 +44,8 @@ def choose_alphabet(counts: Iterable[tuple[str, int]]) -> str:
         elif phone != "y" and is_vowel(phone, "IPA"):  # y is a letter of both
             ipa += count
     return "ARPAbet" if arpabet > ipa else "IPA"
+
+
+def is_consonant(label: str) -> bool:
+    """Whether a label is plainly a consonant or a pause, whatever its alphabet."""
+    return bool(re.fullmatch("[b-df-hj-np-tw-xz]{1,3}|pau|epi|sil|h#", label.lower()))

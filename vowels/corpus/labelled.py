@@ -19,9 +19,12 @@ from vowels.corpus.alphabets import MONOPHTHONGS, SYLLABIC, choose_alphabet, is_
 from vowels.corpus.labels import timit
 from vowels.corpus.labels.textgrid import Tier, parse_textgrid
 from vowels.corpus.scan import Recording, Scan, audio_of
-from vowels.corpus.source import Source, Unread, counted, matching, speakers_from_paths
+from vowels.corpus.source import Source, Unread
+from vowels.corpus.speakers import matching, speakers_from_paths
+from vowels.corpus.token_ids import token_ids
 from vowels.io.audio import open_audio
 from vowels.io.text import (
+    counted,
     first_in_milliseconds,
     listing,
     milliseconds_message,
@@ -235,6 +238,8 @@ def _tabulate(
         for name, values in zip(timit.COLUMNS, zip(*facts, strict=True), strict=True):
             columns[name] = _text(values, owner)
     tokens = pd.DataFrame(columns)
+    tiers = _text((stream.speaker for stream in streams), owner)
+    tokens.insert(5, "token", token_ids(root, columns["file"], columns["start"], columns["end"], tiers))
     rules = [f"Tokens: {token_rule} ({_spelled(plain, phones.codes[chosen])})."]
     # Labels in another alphabet, such as SAMPA's { and @, show here as vowels that were not taken.
     if pattern is None and (passed := _spelled(plain, phones.codes[~chosen & ~from_timit])):

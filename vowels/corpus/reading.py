@@ -10,8 +10,10 @@ import pandas as pd
 
 from lpcore.files import StrPath
 from vowels.corpus.labelled import read_labelled
+from vowels.corpus.options import Options, document_reading
 from vowels.corpus.scan import LABEL_SUFFIXES, Scan, group_names, scan_folder
 from vowels.corpus.source import Source
+from vowels.corpus.speakers import recurring_folder
 from vowels.corpus.tables import is_known, table_source
 from vowels.io.audio import AUDIO_SUFFIXES
 from vowels.io.cells import TABLE_SUFFIXES, frame_cells, read_cells
@@ -85,32 +87,59 @@ def _read(
     return replace(found, label_files=(path.name,))
 
 
+@document_reading
 def read_source(
     source: SourceLike,
     *,
     tier: str | None = None,
+    word_tier: str | None = None,
     labels: str | None = None,
+    labels_from: StrPath | None = None,
     speaker_from: str | None = None,
+    sheet: str | None = None,
     label: str | None = None,
     speaker: str | None = None,
     features: str | Sequence[str] | None = None,
 ) -> Source:
-    """Find the tokens of a source. No samples are read yet.
+    """Find the tokens of a source. No audio is decoded yet.
 
-    source: a folder of audio with .TextGrid or .phn labels, one such file, a token table, or a table of
-        measurements. A table is a file or a DataFrame, whose paths start from the working folder.
-        A `Source` is returned as it is.
-    tier: the TextGrid tier to read, in place of `phone` or `phones`.
-    labels: a regular expression that a label must match in full, with or without its stress digit.
-    speaker_from: "tier", "folder", "file", "none", or a regular expression whose first group finds the
-        speaker in a file's relative path.
-    label, speaker, features: a table's columns; features as a list or separated by commas.
+    Parameters
+    ----------
+    source : path, DataFrame or Source
+        A folder of audio, with or without labels (.TextGrid, .phn, .lab, .phones); one such file; a token
+        table; or a table of measurements. A DataFrame's paths start from the working folder. A `Source` is
+        returned as it is.
+    {reading options}
+
+    Returns
+    -------
+    Source
+        Its `tokens` are a DataFrame with a row for each vowel, and its `summary` says how they were chosen.
+
+    Raises
+    ------
+    ValueError
+        If the source cannot be read or is ambiguous. The message names the option that settles it.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> table = pd.DataFrame({"Talker": ["ann", "ann"], "Vowel": ["i", "a"], "F1 (Hz)": [310, 850]})
+    >>> source = read_source(table)
+    >>> source.tokens[["label", "speaker", "F1"]]
+      label speaker     F1
+    0     i     ann  310.0
+    1     a     ann  850.0
+    >>> source.features
+    ('F1',)
     """
     if isinstance(features, str):
         features = [name.strip() for name in features.split(",") if name.strip()]
+    options = Options(tier, word_tier, labels, labels_from, speaker_from, sheet, label, speaker, features)
     if isinstance(source, Source):
-        if any(option is not None for option in (tier, labels, speaker_from, label, speaker, features)):
-            raise ValueError("this source has been read already; give its options to read_source")
+        options.refuse(*Options._fields, because="this source has been read already; give it to read_source")
         return source
     found = _read(source, tier, labels, speaker_from, label, speaker, features)
-    return replace(found, speakers_stated=bool(speaker_from or speaker))
+    if speaker_from or speaker:
+        return found
+    return replace(found, speaker_doubt=recurring_folder(found.tokens["speaker"].dropna().unique()))

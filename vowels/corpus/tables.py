@@ -11,10 +11,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from vowels.corpus.source import Source, counted, matching, speakers_from_paths, step_aside
+from vowels.corpus.source import Source, rename_clashes, split_selection
+from vowels.corpus.speakers import matching, speakers_from_paths
+from vowels.corpus.token_ids import TOKEN_ID, token_ids
 from vowels.io.cells import Cells
 from vowels.io.margins import without_margins
-from vowels.io.text import first_in_milliseconds, listing, milliseconds_message
+from vowels.io.text import counted, first_in_milliseconds, listing, milliseconds_message
 
 _TIME_ENDINGS = ("", "_time", "time", "_s", "_sec", "_seconds", "_time_s", "_ms", "_msec", "_time_ms")
 # The names that a column may have, best first, as `_key` spells them.
@@ -249,15 +251,21 @@ def table_source(
         chosen = _default_features(cells, others)
     if not chosen and not roles["start"]:
         _check_one_vowel_each(cells, tokens, others)
+    if "token" in others and cells.matches("token", TOKEN_ID).all():
+        tokens["token"] = others.pop("token")
+    else:
+        spans = tokens.reindex(columns=["file", "start", "end"])
+        tokens["token"] = token_ids(root, spans["file"], spans["start"], spans["end"])
     carried = pd.DataFrame(others, index=tokens.index).astype(dict.fromkeys(chosen, float))
-    names = step_aside(carried.columns, tokens.columns) | (_usual_names(others) if chosen else {})
+    names = rename_clashes(carried.columns, tokens.columns) | (_usual_names(others) if chosen else {})
     tokens = pd.concat([tokens, carried.rename(columns=names)], axis=1)
     chosen = [names.get(name, name) for name in chosen]
 
     token_rule = "every row"
+    unselected = tokens[:0]
     if labels is not None:
         there = tokens["label"].dropna().unique()
-        tokens = tokens[tokens["label"].isin(there[matching(labels, there)])].reset_index(drop=True)
+        tokens, unselected = split_selection(tokens, tokens["label"].isin(there[matching(labels, there)]))
         token_rule = f"rows whose labels match {labels!r}"
     if not chosen and not roles["start"]:
         token_rule += ", each a whole file as there is no `start` and `end`"
@@ -269,4 +277,4 @@ def table_source(
         rules.append("The audio is used, not the table's formants, unless --features names them.")
     if "file" in tokens and not chosen and not _has_audio(tokens, root):
         rules.append(f"None of the audio is there: a table's paths start from its own folder, {root}.")
-    return Source(tokens, root, tuple(chosen), tuple(rules))
+    return Source(tokens, root, tuple(chosen), tuple(rules), unselected=unselected)

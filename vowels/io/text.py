@@ -48,6 +48,11 @@ def one_spelling(names: Iterable[str]) -> list[str]:
     return [first.setdefault(unicodedata.normalize("NFC", name), name) for name in names]
 
 
+def counted(count: int, noun: str) -> str:
+    """Such as `1 token` or `1,357 tokens`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def listing(names: Iterable[object], most: int = 60) -> str:
     """Distinct names, quoted, for a message."""
     distinct = list(dict.fromkeys(map(str, names)))

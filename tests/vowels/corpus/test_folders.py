@@ -32,7 +32,7 @@ def test_timit_sample(data):
     assert "1,357 tokens in 160 files, 16 speakers" in source.summary
     assert tokens["part"].isna().all()
     first = tokens[tokens["file"] == "dr1-fvmh0/sa1.wav"]
-    assert first.iloc[0, 1:-1].tolist() == [
+    assert first.drop(columns="token").iloc[0, 1:-1].tolist() == [
         *(9507 / 16000, 10610 / 16000, "iy", "dr1-fvmh0", "she", 1, "sh", "hv", "sa1", "f", "dr1")
     ]
     assert first.loc[first["word"] == "greasy", "stress"].tolist() == [1, 0]

@@ -29,7 +29,7 @@ def test_a_token_table(read, tmp_path):
     source = read(CLEAN)
     assert source.has_audio
     assert source.root == tmp_path
-    assert source.tokens.fillna({"age": -1}).to_dict("list") == {
+    assert source.tokens.drop(columns="token").fillna({"age": -1}).to_dict("list") == {
         "file": ["audio/José.wav", "audio/b 2.wav", "audio/b 2.wav"],
         "start": [0.072, 1.088, 1234.5],
         "end": [0.329, 1.3, 1234.725],
@@ -196,7 +196,10 @@ def test_a_total_is_not_a_speaker_or_a_vowel(read):
     rows = "7,iy,270,2290\n8,aa,730,1090\n"
     for total in ("Mean,,500,1690", "15,Total,1000,3380"):
         tokens = read(f"speaker,vowel,F1,F2\n,,Hz,Hz\n{rows}{total}\n").tokens
-        assert tokens.to_numpy().tolist() == [["iy", "7", 270, 2290], ["aa", "8", 730, 1090]]
+        assert tokens.drop(columns="token").to_numpy().tolist() == [
+            ["iy", "7", 270, 2290],
+            ["aa", "8", 730, 1090],
+        ]
 
 
 def test_tokens_that_only_resemble_units_and_totals_stay(read):
