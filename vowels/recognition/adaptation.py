@@ -1,7 +1,14 @@
 """Speaker adaptation: how far a voice lies from the training voices, judged from its unlabelled tokens.
 
-Subtracting a speaker's mean is right only if they said the usual mix of vowels. So the mix is estimated from
-a first pass and its effect is taken out, and a speaker with too few different vowels is left alone.
+A token is taken to be its vowel's mean, plus its speaker's offset, plus noise. Averaged over a speaker:
+
+    the speaker's mean = the usual mean + offset + imbalance
+
+The imbalance comes from saying another mix of vowels than the training speakers did. Plain centring takes it
+for part of the voice, and so spoils a speaker who said mostly [i]. Here a first pass, without adaptation,
+estimates the mix, and the imbalance is taken out. That pass makes mistakes, which would then confirm
+themselves; so only as much imbalance is believed as its mistakes could not explain. A speaker with too few
+tokens or too few different vowels is left alone.
 """
 
 from typing import NamedTuple
@@ -11,9 +18,11 @@ from scipy.special import entr
 
 from lpcore.checks import Array, Floats
 
+# These limits are where adapting stopped paying on subsets of Hillenbrand's speakers' words.
 _FEWEST_TOKENS = 6
-# The effective number of vowels that a speaker needs, as a share of that in training. It is less for those
-# with many tokens, whose mean is surer and whose rare vowels a weak first pass never names.
+_FEWEST_VOWELS = 1.5
+# The variety that a speaker needs, as a share of that in training. It is less for those with many tokens,
+# whose mean is surer and whose rare vowels a weak first pass never names.
 _LEAST_VARIETY, _LEAST_VARIETY_OF_MANY, _MANY_TOKENS = 0.6, 0.5, 50
 
 
@@ -23,16 +32,25 @@ def group_sums(values: Floats, groups: Array, count: int) -> Floats:
 
 
 def group_means(values: Floats, groups: Array, count: int, fewest: int = 1) -> Floats:
-    """Means that skip NaN. One that stands on fewer than `fewest` values is shrunk towards 0."""
+    """Means (count, columns) that skip NaN. One of fewer than `fewest` values is shrunk towards 0."""
     present = ~np.isnan(values)
-    counts = (
-        np.bincount(groups, minlength=count)[:, None] if present.all() else group_sums(present, groups, count)
-    )
-    return group_sums(np.where(present, values, 0), groups, count) / np.maximum(counts, fewest)
+    if present.all():
+        counts = np.bincount(groups, minlength=count)[:, None]
+    else:
+        values, counts = np.where(present, values, 0), group_sums(present, groups, count)
+    return group_sums(values, groups, count) / np.maximum(counts, fewest)
 
 
 def _variety(shares: Floats) -> Floats:
+    """The effective number of vowels in a mix (..., classes): k if k of them are equally common."""
     return np.exp(entr(shares).sum(axis=-1))
+
+
+class Offsets(NamedTuple):
+    """What to subtract from each token (tokens, features), and which tokens (tokens,) are adapted at all."""
+
+    values: Floats
+    adapted: Array
 
 
 class Adapter(NamedTuple):
@@ -41,31 +59,48 @@ class Adapter(NamedTuple):
     means: Floats
     shares: Floats
 
-    def offsets(self, values: Floats, speakers: Array, probabilities: Floats) -> tuple[Floats, Array]:
-        """What to subtract from values (tokens, features), and which tokens (tokens,) have enough to go on.
+    def offsets(self, values: Floats, speakers: Array, probabilities: Floats) -> Offsets:
+        """The offset of each token's speaker.
 
-        speakers: (tokens,) numbers, -1 where unknown. probabilities: (tokens, classes) from a first pass.
+        values: (tokens, features), standardised. speakers: (tokens,) numbers, -1 where unknown.
+        probabilities: (tokens, classes) from a first pass.
         """
-        who, classes = speakers + 1, len(self.shares)
-        sizes = np.bincount(who)
-        count, n = len(sizes), np.maximum(sizes, 1)[:, None]
-        said = np.bincount(who * classes + probabilities.argmax(axis=1), minlength=count * classes)
-        variety = _variety(said.reshape(count, classes) / n)
-        needed = np.where(sizes < _MANY_TOKENS, _LEAST_VARIETY, _LEAST_VARIETY_OF_MANY) * _variety(
-            self.shares
-        )
-        enough = (sizes >= _FEWEST_TOKENS) & (variety > np.maximum(1.5, needed))
-        enough[0] = False
+        groups = speakers + 1  # group 0 holds the tokens of unknown speakers
+        sizes = np.bincount(groups)
+        adapted = self._said_enough(groups, sizes, probabilities.argmax(axis=1))
+        adapted[0] = False
 
+        # What each token would be in the mouth of the average speaker.
         expected = probabilities @ self.means
-        imbalance = group_sums(expected, who, count) / n - self.shares @ self.means
-        # A first pass that errs would confirm itself, so an imbalance that its own uncertainty and one sure
-        # mistake between neighbouring vowels could explain is not believed (a James-Stein estimate).
-        lengths = np.vecdot(self.means, self.means)
-        gaps = lengths[:, None] + lengths - 2 * self.means @ self.means.T
-        mistake = np.sort(gaps)[:, 1].mean()
-        uncertainty = np.bincount(who, probabilities @ lengths - np.vecdot(expected, expected))
-        noise = (uncertainty + mistake) / n[:, 0] ** 2
-        doubted = noise / np.maximum(np.vecdot(imbalance, imbalance), noise + np.finfo(float).tiny)
-        offsets = group_means(values - expected, who, count, _FEWEST_TOKENS) + doubted[:, None] * imbalance
-        return (offsets * enough[:, None])[who], enough[who]
+        imbalance = group_means(expected, groups, len(sizes)) - self.shares @ self.means
+        # The James-Stein rule: an estimate of squared length L, whose error has the expected squared length
+        # E, is best shrunk by the share E / L. That share of the imbalance goes back into the offset.
+        error = self._imbalance_error(groups, sizes, probabilities, expected)
+        doubted = error / np.maximum(np.vecdot(imbalance, imbalance), error + np.finfo(float).tiny)
+        offsets = group_means(values - expected, groups, len(sizes), _FEWEST_TOKENS)
+        offsets += doubted[:, None] * imbalance
+        offsets[~adapted] = 0
+        return Offsets(offsets[groups], adapted[groups])
+
+    def _said_enough(self, groups: Array, sizes: Array, vowels: Array) -> Array:
+        """Which speakers have enough tokens, of enough different vowels."""
+        classes = len(self.shares)
+        said = np.bincount(groups * classes + vowels, minlength=len(sizes) * classes).reshape(-1, classes)
+        variety = _variety(said / np.maximum(sizes, 1)[:, None])
+        share = np.where(sizes < _MANY_TOKENS, _LEAST_VARIETY, _LEAST_VARIETY_OF_MANY)
+        needed = np.maximum(_FEWEST_VOWELS, share * _variety(self.shares))
+        return (sizes >= _FEWEST_TOKENS) & (variety > needed)
+
+    def _imbalance_error(
+        self, groups: Array, sizes: Array, probabilities: Floats, expected: Floats
+    ) -> Floats:
+        """The expected squared error of each speaker's imbalance.
+
+        It has two parts: the first pass's own uncertainty, which is the variance of each token's class mean
+        under its probabilities; and one mistake that it was sure of, between neighbouring vowels.
+        """
+        squared_lengths = np.vecdot(self.means, self.means)
+        variances = probabilities @ squared_lengths - np.vecdot(expected, expected)
+        squared_distances = squared_lengths[:, None] + squared_lengths - 2 * self.means @ self.means.T
+        one_mistake = np.sort(squared_distances)[:, 1].mean()
+        return (np.bincount(groups, variances) + one_mistake) / np.maximum(sizes, 1) ** 2

@@ -11,13 +11,13 @@ import pandas as pd
 
 import lpcore
 from lpcore.checks import Array, Floats
+from lpcore.signal.plp import LOWEST_RATE, WIDTH, vowel_features
 from lpcore.signal.vowel_finding import find_vowel
 from vowels.corpus import Clip, Source, walk
 from vowels.execution.walk import MARGIN_SECONDS
 from vowels.io.text import listing
 from vowels.measurement import measure
 from vowels.normalization import needs_labels, normalize_table
-from vowels.recognition.acoustics import LOWEST_RATE, WIDTH, describe
 
 Progress = Callable[[int, int], None] | None
 
@@ -80,7 +80,7 @@ def _listen(copies: int, snr: float | None, clips: list[Clip]) -> dict[str, Arra
                 _in_noise(signal, clip, span, snr, row) for span, row in zip(spans, clip.rows, strict=True)
             ]
     signals, vowels = zip(*heard, strict=True)
-    values = describe(signals, rate, vowels, copies, np.concatenate([clip.rows for clip in clips]))
+    values = vowel_features(signals, rate, vowels, copies, np.concatenate([clip.rows for clip in clips]))
     return {"values": values, "spans": np.concatenate(vowels)}
 
 

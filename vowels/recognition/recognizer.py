@@ -12,10 +12,10 @@ from classifiers import Saveable, State
 from fusion import Fusion
 from lpcore.checks import Array, Floats
 from lpcore.files import StrPath, check_writable
+from lpcore.signal import plp
 from vowels.corpus import Source, SourceLike, read_source
 from vowels.corpus.source import step_aside
 from vowels.io.text import listing
-from vowels.recognition import acoustics
 from vowels.recognition.examples import (
     Examples,
     Progress,
@@ -28,6 +28,7 @@ from vowels.recognition.examples import (
 from vowels.recognition.model import Model
 
 MOST_CLASSES = 256
+RECIPE = 1
 
 
 def labels_of(source: Source) -> tuple[Array, Array]:
@@ -154,18 +155,18 @@ class Recognizer(Saveable, BaseEstimator, kind="vowels.Recognizer"):
         return _decisions(self.predict_proba(source, **options), self.classes_)
 
     def _state(self) -> dict[str, Any]:
-        own = {"recipe": acoustics.RECIPE, "classes": self.classes_, "features": self.features_}
+        own = {"recipe": RECIPE, "classes": self.classes_, "features": self.features_}
         logarithmic = None if self._logarithmic is None else self._logarithmic.astype(int)
         return own | {"logarithmic": logarithmic} | self._model.state()
 
     def _restore(self, state: State) -> None:
-        if (recipe := state.value("recipe", int)) != acoustics.RECIPE:
+        if (recipe := state.value("recipe", int)) != RECIPE:
             raise ValueError(f"its features follow recipe {recipe}, which needs a newer lpcore")
         check_normalization(self.normalize)
         classes, self.features_ = state.labels("classes"), state.value("features", tuple)
         if not all(isinstance(name, str) for name in (*classes, *self.features_)):
             raise ValueError("its labels and feature names must be text")
-        self._logarithmic, width = None, acoustics.WIDTH
+        self._logarithmic, width = None, plp.WIDTH
         if self.features_ or self.normalize is not None:
             self._logarithmic = state.array("logarithmic", (None,), low=0, high=1, integer=True).astype(bool)
             width = len(self._logarithmic)

@@ -194,3 +194,17 @@ def test_the_version_1_model_still_opens_and_gives_its_answers(way):
     expected = pd.read_csv(table).filter(like=way)
     np.testing.assert_allclose(result[["p_aa", "p_iy", "p_uw"]], expected, atol=1e-4)
     assert result["predicted"][[0, 5, 8]].tolist() == ["iy", "aa", "uw"]
+
+
+@pytest.mark.parametrize(("kind", "way"), [("table", "adapted"), ("table", "alone"), ("lobanov", "adapted")])
+def test_version_1_models_of_tables_give_their_answers(kind, way):
+    table = pd.read_csv(FIXTURES / "recognizer-v1-tables.csv")
+    model = Recognizer.load(FIXTURES / f"recognizer-v1-{kind}.npz")
+    found = model.predict_proba(table, adapt=way == "adapted")
+    np.testing.assert_allclose(found, table.filter(like=f"{kind}_{way}"), atol=1e-5)
+
+
+def test_the_version_1_model_of_normalised_audio_keeps_its_accuracy(held_out):
+    """With the tracker that it was trained with, it got 26 of these 30 right."""
+    model = Recognizer.load(FIXTURES / "recognizer-v1-normalized-audio.npz")
+    assert accuracy(model, held_out[held_out["label"].isin(model.classes_)]) >= 25 / 30

@@ -3,15 +3,15 @@ import pytest
 from scipy.signal import resample_poly
 
 import lpcore
+from lpcore.signal import plp
 from lpcore.signal.vowel_finding import find_vowel
-from vowels.recognition import acoustics
 
 RATE = 16_000
 SPAN = np.array([[0.15, 0.4]])
 
 
 def describe(signal, rate, spans, copies=1):
-    return acoustics.describe([signal], rate, [spans], copies, np.arange(len(spans)))
+    return plp.vowel_features([signal], rate, [spans], copies, np.arange(len(spans)))
 
 
 def word(formants=(600, 1200, 2500, 3400, 4500), pitch=130, snr=40):
@@ -21,7 +21,7 @@ def word(formants=(600, 1200, 2500, 3400, 4500), pitch=130, snr=40):
 
 def test_features_end_in_duration_and_pitch():
     features = describe(word(), RATE, SPAN)
-    assert features.shape == (1, 1, acoustics.WIDTH)
+    assert features.shape == (1, 1, plp.WIDTH)
     np.testing.assert_allclose(np.exp(features[0, 0, -2:]), [0.25, 130], rtol=0.01)
 
 
@@ -55,7 +55,7 @@ def test_recordings_that_are_described_together_do_not_hear_each_other():
     alone = np.concatenate(
         [describe(signal, RATE, each) for signal, each in zip(signals, spans, strict=True)]
     )
-    np.testing.assert_allclose(acoustics.describe(signals, RATE, spans, 1, np.arange(4)), alone, atol=1e-9)
+    np.testing.assert_allclose(plp.vowel_features(signals, RATE, spans, 1, np.arange(4)), alone, atol=1e-9)
 
 
 @pytest.mark.parametrize("samples", [3, 100, 511, 513])
