@@ -39,13 +39,57 @@ def install(tmp_path):
     return start
 
 
-def test_cold_processes_share_a_cache_that_is_reused_but_never_stale(install, tmp_path):
+def test_cold_processes_share_a_cache_that_is_reused(install, tmp_path):
     expected = f"{tmp_path / 'lpcore' / '__init__.py'} [14.0, 8.0]\n"
     assert [process.communicate()[0] for process in [install() for _ in range(3)]] == [expected] * 3
     assert "data loaded" in install(NUMBA_DEBUG_CACHE="1").communicate()[0]
-    callee = tmp_path / "lpcore" / "kernels" / "simd" / "lanes.py"
-    callee.write_text(callee.read_text().replace("return even + odd", "return even + odd + 1.0"))
-    assert install().communicate()[0].endswith("[15.0, 8.0]\n")
+
+
+@pytest.mark.parametrize(
+    ("statement", "call"),
+    [
+        ("from lpcore.kernels.far.deep.callee import value", "value"),
+        ("from lpcore.kernels.far.deep import callee", "callee.value"),
+        ("from lpcore.kernels.far import value", "value"),
+        ("if True:\n    import lpcore.kernels.far.deep.callee as other", "other.value"),
+    ],
+)
+def test_editing_a_callee_in_another_folder_recompiles(install, tmp_path, statement, call):
+    kernels, header = tmp_path / "lpcore" / "kernels", "from lpcore.kernels.simd.compile import kernel\n"
+    (kernels / "far" / "deep").mkdir(parents=True)
+    (kernels / "far" / "__init__.py").write_text("from lpcore.kernels.far.deep.callee import value")
+    (kernels / "far" / "deep" / "__init__.py").touch()
+    (kernels / "lp" / "caller.py").write_text(f"{header}{statement}\n@kernel\ndef run(): return {call}()")
+    for answer in (1, 22):
+        callee = f"{header}@kernel(inner=True)\ndef value(): return {answer}"
+        (kernels / "far" / "deep" / "callee.py").write_text(callee)
+        printed = install("from lpcore.kernels.lp.caller import run; print(run())").communicate()[0]
+        assert printed == f"{answer}\n"
+    assert len(list(kernels.rglob("caller.run_*.nbi"))) == 2
+
+
+def test_empty_or_cut_cache_files_are_compiled_and_saved_again(install, tmp_path):
+    install().communicate()
+    for pattern, share in (("*.nbi", 0), ("*.nbi", 0.5), ("*.nbc", 0), ("*.nbc", 0.5)):
+        file = next(tmp_path.rglob(pattern))
+        file.write_bytes(file.read_bytes()[: int(share * file.stat().st_size)])
+        assert install().communicate()[0].endswith("[14.0, 8.0]\n")
+    assert "data loaded" in install(NUMBA_DEBUG_CACHE="1").communicate()[0]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "del caching.IndexDataCacheFile",
+        "del caching.IndexDataCacheFile._save_data",
+        "caching.Cache.__init__ = lambda self, function: None",
+        "del caching.IndexDataCacheFile; numba.version_info = numba.version_info._replace(short=(9, 0))",
+    ],
+)
+def test_a_numba_with_other_internals_runs_uncached(install, tmp_path, change):
+    code = f"import numba; from numba.core import caching; {change}; {CALL}"
+    assert install(code).communicate()[0].endswith("[14.0, 8.0]\n")
+    assert not list(tmp_path.rglob("*.nbi"))
 
 
 def test_rival_writers_cannot_swap_machine_code(install, tmp_path):
