@@ -12,13 +12,16 @@ from lpcore.kernels.simd.vector import (
     bits_or,
     exponent_into,
     fma,
+    is_single,
     maximum,
     minimum,
     select,
     splat,
 )
 
+# The numbers whose bits are those of the mantissa.
 _MANTISSA = float(np.uint64(2**52 - 1).view(np.float64))
+_SINGLE_MANTISSA = float(np.uint32(2**23 - 1).view(np.float32))
 _TAN_EIGHTH = 2**0.5 - 1
 
 
@@ -33,8 +36,10 @@ _COSINE = _series(lambda n: (-1) ** n / factorial(2 * n), 11)
 
 @kernel(inline=True)
 def _polynomial(coefficients: Array, x: Vec) -> Vec:
-    total = splat(coefficients[0])
-    for i in range(1, coefficients.size):
+    """Horner's rule, highest power first. Float32 needs only the lower half of a series."""
+    first = coefficients.size // 2 - 1 if is_single(x) else 0
+    total = splat(coefficients[first], x)
+    for i in range(first + 1, coefficients.size):
         total = fma(total, x, coefficients[i])
     return total
 
@@ -42,8 +47,10 @@ def _polynomial(coefficients: Array, x: Vec) -> Vec:
 @kernel(inner=True)
 def log(x: Vec) -> Vec:
     """The natural logarithm of a positive, normal number; NaN for anything else."""
-    mantissa = bits_or(bits_and(x, _MANTISSA), 1.0)
-    exponent = exponent_into(x, 2.0**52) - (2.0**52 + 1023)
+    # x is 2**exponent × mantissa, and log(mantissa) = 2 artanh(s) converges fast for a mantissa near 1.
+    bits, unit, bias = (_SINGLE_MANTISSA, 2.0**23, 127) if is_single(x) else (_MANTISSA, 2.0**52, 1023)
+    mantissa = bits_or(bits_and(x, bits), 1.0)
+    exponent = exponent_into(x, unit) - (unit + bias)
     high = mantissa > 2**0.5
     mantissa = select(high, mantissa * 0.5, mantissa)
     s = (mantissa - 1.0) / (mantissa + 1.0)

@@ -1,63 +1,65 @@
-"""A vector of LANES float64 values that LLVM lowers to AVX-512, AVX2, SSE2 or NEON.
+"""A vector of LANES float64, or twice as many float32, that LLVM lowers to AVX-512, AVX2, SSE2 or NEON.
 
 Inside a kernel, `+ - * /`, `abs` and comparisons work lane by lane, on vectors or on a vector and a number.
 A comparison gives a mask, which takes `& | ~`. Nothing is fused or reordered unless `fma` asks for it.
+
+A kernel is written once for both precisions, and takes its precision from its scratch arrays. An argument
+called `like` is an array or a vector: a float32 one asks for float32, and any other, or none, for float64.
 
 Memory operations count elements from an array's first one, whatever its shape, so arrays must be contiguous.
 They are bounds-checked under NUMBA_BOUNDSCHECK=1.
 """
 
 import ctypes
-import itertools
 import math
-import operator
 from collections.abc import Callable
 from typing import Any
 
-import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.codegen import get_host_cpu_features
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import intrinsic, lower_builtin, type_callable
+from numpy.typing import DTypeLike
 
-from lpcore.kernels.simd.compile import FORCED_LANES, Array, Kernel
-
-
-def _target_lanes() -> int:
-    if FORCED_LANES in ("4", "8"):
-        return int(FORCED_LANES)
-    features = numba.config.CPU_FEATURES
-    # Narrower targets use two registers for a vector, which hides their latencies.
-    return 8 if "+avx512f" in (get_host_cpu_features() if features is None else features) else 4
-
-
-LANES = _target_lanes()
+from lpcore.kernels.simd.compile import Array, Kernel
+from lpcore.kernels.simd.vector_type import (
+    I32,
+    I64,
+    SINGLES,
+    Emitter,
+    LaneType,
+    as_lanes,
+    common_vector,
+    generator,
+    llvm_function,
+    shuffle,
+    vector_like,
+)
+from lpcore.kernels.simd.vector_type import LANES as LANES
 
 Vec = Any
 Mask = Any
 
-_I32, _I64 = ir.IntType(32), ir.IntType(64)
-_DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
-_LONGS = ir.VectorType(_I64, LANES)
+_CACHE_LINE = 64
 
 
-class _LaneType(types.Type):
-    def __init__(self, name: str, bits: int) -> None:
-        self.bits = bits
-        super().__init__(f"{name}{LANES}")
+def lanes(like: Any) -> int:
+    """LANES, or twice that for float32. In a kernel it is a constant; in Python, `like` may be a dtype."""
+    dtype = like.dtype if isinstance(like, np.ndarray) else np.dtype(like)
+    return 2 * LANES if dtype.char == "f" else LANES
 
 
-@register_model(_LaneType)
-class _LaneModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, lane_type: _LaneType) -> None:
-        super().__init__(
-            manager, lane_type, _DOUBLES if lane_type.bits == 64 else ir.VectorType(ir.IntType(1), LANES)
-        )
+type_callable(lanes)(lambda _: lambda like: types.intp)
+lower_builtin(lanes, types.Any)(
+    lambda _, builder, signature, values: I64(vector_like(signature.args[0]).count)
+)
 
 
-_vec, _mask = _LaneType("Vec", 64), _LaneType("Mask", 1)
+@intrinsic
+def is_single(_: Any, like: Any) -> Any:
+    """Whether `like` is float32. It is a constant, so only one side of an `if` on it is left to run."""
+    return types.boolean(like), lambda *_: ir.IntType(1)(vector_like(like) == SINGLES)
 
 
 def padded(count: int, multiple: int = LANES) -> int:
@@ -65,53 +67,30 @@ def padded(count: int, multiple: int = LANES) -> int:
     return -(-count // multiple) * multiple
 
 
-def aligned(*shape: int, zeroed: bool = True) -> Array:
-    """Float64 scratch that starts on a cache line. Call it from Python."""
+def aligned(*shape: int, zeroed: bool = True, dtype: DTypeLike = np.float64) -> Array:
+    """Scratch that starts on a cache line. Call it from Python."""
     size = math.prod(shape)
-    memory: Any = (np.zeros if zeroed else np.empty)(size + 7)
-    skip = -ctypes.addressof(ctypes.c_char.from_buffer(memory)) % 64 // 8
+    memory: Any = (np.zeros if zeroed else np.empty)(size + _CACHE_LINE // 4, dtype)
+    skip = -ctypes.addressof(ctypes.c_char.from_buffer(memory)) % _CACHE_LINE // memory.itemsize
     return memory[skip : skip + size].reshape(shape)
 
 
-def _shuffle(builder: Any, a: Any, b: Any, picks: list[int]) -> Any:
-    return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(_I32, len(picks)), picks))
+def _given(like: Any) -> Any:
+    """The type of an optional argument."""
+    return types.none if like is None else like
 
 
-def _as_lanes(context: Any, builder: Any, value: Any, kind: Any) -> Any:
-    if isinstance(kind, _LaneType):
-        return value
-    number = context.cast(builder, value, kind, types.float64)
-    first = builder.insert_element(ir.Constant(_DOUBLES, ir.Undefined), number, _I32(0))
-    return _shuffle(builder, first, first, [0] * LANES)
+# Arithmetic
 
 
-def _llvm(name: str) -> Callable[..., Any]:
-    def call(builder: Any, *values: Any) -> Any:
-        signature = ir.FunctionType(_DOUBLES, [_DOUBLES] * len(values))
-        function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.v{LANES}f64")
-        return builder.call(function, values)
+def _lanewise(arity: int, emit: Emitter, result: Callable[[LaneType], Any] = vector_like) -> Kernel:
+    """An operation on vectors, masks and numbers. result(vector type) is the type that it returns."""
 
-    return call
+    def typed(*kinds: Any) -> Any:
+        return result(common_vector(kinds))(*kinds), generator(emit)
 
-
-def _generator(emit: Callable[..., Any]) -> Callable[..., Any]:
-    """A code generator that turns numbers into vectors and then calls emit(builder, *operands)."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        pairs = zip(values, signature.args, strict=True)
-        return emit(builder, *(_as_lanes(context, builder, value, kind) for value, kind in pairs))
-
-    return generate
-
-
-def _lanewise(arity: int, emit: Callable[..., Any], result: Any = _vec) -> Kernel:
-    generate = _generator(emit)
-    typers = {
-        0: lambda _: (result(), generate),
-        1: lambda _, a: (result(a), generate),
-        2: lambda _, a, b: (result(a, b), generate),
-        3: lambda _, a, b, c: (result(a, b, c), generate),
-    }
+    # Numba reads the number of arguments from the signature.
+    typers = {1: lambda _, a: typed(a), 2: lambda _, a, b: typed(a, b), 3: lambda _, a, b, c: typed(a, b, c)}
     return intrinsic(typers[arity])
 
 
@@ -123,90 +102,86 @@ def _max(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
-def _across(combine: Callable[..., Any]) -> Kernel:
+def _across(combine: Emitter) -> Kernel:
+    """Reduce a vector to a number, by combining its halves until one lane is left."""
+
     def emit(builder: Any, value: Any) -> Any:
-        width = LANES
-        while width := width // 2:
-            low = _shuffle(builder, value, value, list(range(width)))
-            value = combine(builder, low, _shuffle(builder, value, value, list(range(width, 2 * width))))
-        return builder.extract_element(value, _I32(0))
+        while half := value.type.count // 2:
+            low = shuffle(builder, value, value, list(range(half)))
+            value = combine(builder, low, shuffle(builder, value, value, list(range(half, 2 * half))))
+        return builder.extract_element(value, I32(0))
 
-    return _lanewise(1, emit, types.float64)
+    return _lanewise(1, emit, lambda vector: vector.dtype)
 
 
-def _on_bits(operation: Callable[..., Any]) -> Kernel:
+def _on_bits(operation: Emitter) -> Kernel:
+    """operation(builder, a, b, width of the mantissa) on the lanes' bits, taken as integers."""
+
     def emit(builder: Any, a: Any, b: Any) -> Any:
-        bits = operation(builder, builder.bitcast(a, _LONGS), builder.bitcast(b, _LONGS))
-        return builder.bitcast(bits, _DOUBLES)
+        width, mantissa = (32, 23) if a.type == SINGLES.llvm else (64, 52)
+        integers = ir.VectorType(ir.IntType(width), a.type.count)
+        a_bits, b_bits = builder.bitcast(a, integers), builder.bitcast(b, integers)
+        return builder.bitcast(
+            operation(builder, a_bits, b_bits, integers([mantissa] * a.type.count)), a.type
+        )
 
     return _lanewise(2, emit)
 
 
 def _packed(builder: Any, mask: Any) -> Any:
-    return builder.zext(builder.bitcast(mask, ir.IntType(LANES)), _I64)
+    return builder.zext(builder.bitcast(mask, ir.IntType(mask.type.count)), I64)
 
 
-_MANTISSA_BITS = ir.Constant(_LONGS, [52] * LANES)
-
-splat = _lanewise(1, lambda builder, a: a)
-iota = _lanewise(0, lambda builder: ir.Constant(_DOUBLES, [float(i) for i in range(LANES)]))
-fma = _lanewise(3, _llvm("fmuladd"))  # a * b + c
-sqrt = _lanewise(1, _llvm("sqrt"))
-floor = _lanewise(1, _llvm("floor"))
+fma = _lanewise(3, llvm_function("fmuladd"))  # a * b + c
+sqrt = _lanewise(1, llvm_function("sqrt"))
+floor = _lanewise(1, llvm_function("floor"))
 minimum = _lanewise(2, _min)  # b where either is NaN
 maximum = _lanewise(2, _max)  # b where either is NaN
 select = _lanewise(3, lambda builder, mask, a, b: builder.select(mask, a, b))
-lane = intrinsic(
-    lambda _, a, index: (types.float64(a, types.intp), lambda c, builder, s, v: builder.extract_element(*v))
-)
 lane_sum = _across(ir.IRBuilder.fadd)
 lane_min = _across(_min)
 lane_max = _across(_max)
-mask_bits = _lanewise(1, _packed, types.int64)  # bit i is lane i
+mask_bits = _lanewise(1, _packed, lambda _: types.int64)  # bit i is lane i
 any_lane = _lanewise(
-    1, lambda builder, m: builder.icmp_signed("!=", _packed(builder, m), _I64(0)), types.boolean
+    1,
+    lambda builder, mask: builder.icmp_signed("!=", _packed(builder, mask), I64(0)),
+    lambda _: types.boolean,
 )
-bits_and = _on_bits(ir.IRBuilder.and_)
-bits_or = _on_bits(ir.IRBuilder.or_)
+bits_and = _on_bits(lambda builder, a, b, _: builder.and_(a, b))
+bits_or = _on_bits(lambda builder, a, b, _: builder.or_(a, b))
 # The low bits of b, as an integer, added to the exponent of a.
-add_to_exponent = _on_bits(lambda builder, a, b: builder.add(a, builder.shl(b, _MANTISSA_BITS)))
+add_to_exponent = _on_bits(lambda builder, a, b, mantissa: builder.add(a, builder.shl(b, mantissa)))
 # The biased exponent of a (which must not be negative) put into the low bits of b.
-exponent_into = _on_bits(lambda builder, a, b: builder.or_(builder.lshr(a, _MANTISSA_BITS), b))
+exponent_into = _on_bits(lambda builder, a, b, mantissa: builder.or_(builder.lshr(a, mantissa), b))
 
 
-def _define(
-    symbol: Any, arity: int, emit: Callable[..., Any], result: Any = _vec, operand: Any = _vec
-) -> None:
-    """Give a Python operator to vectors or masks. Lowering it directly compiles faster than an overload."""
+@intrinsic
+def splat(_: Any, value: Any, like: Any = None) -> Any:
+    """A number in every lane."""
+    vector = value if isinstance(value, LaneType) else vector_like(like)
 
-    def typed(*kinds: Any) -> Any:
-        fits = operand in kinds and all(kind == operand or isinstance(kind, types.Number) for kind in kinds)
-        return result if fits else None
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return as_lanes(context, builder, values[0], value, vector)
 
-    type_callable(symbol)(lambda _: (lambda a: typed(a)) if arity == 1 else (lambda a, b: typed(a, b)))
-    for kinds in itertools.product((_LaneType, types.Number), repeat=arity):
-        if _LaneType in kinds:
-            lower_builtin(symbol, *kinds)(_generator(emit))
+    return vector(value, _given(like)), generate
 
 
-for _name, _emit in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
-    for _prefix in ("", "i"):
-        _define(getattr(operator, _prefix + _name), 2, getattr(ir.IRBuilder, _emit))
-for _name, _emit in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "=="}.items():
-    _define(
-        getattr(operator, _name), 2, lambda builder, a, b, op=_emit: builder.fcmp_ordered(op, a, b), _mask
-    )
-_define(operator.ne, 2, lambda builder, a, b: builder.fcmp_unordered("!=", a, b), _mask)
-_define(operator.neg, 1, ir.IRBuilder.fneg)
-_define(abs, 1, _llvm("fabs"))
-_define(operator.invert, 1, ir.IRBuilder.not_, _mask, _mask)
-for _symbol in (operator.and_, operator.iand):
-    _define(_symbol, 2, ir.IRBuilder.and_, _mask, _mask)
-for _symbol in (operator.or_, operator.ior):
-    _define(_symbol, 2, ir.IRBuilder.or_, _mask, _mask)
+@intrinsic
+def iota(_: Any, like: Any = None) -> Any:
+    """0, 1, 2 and so on."""
+    vector = vector_like(like)
+    return vector(_given(like)), lambda *_: vector.llvm([float(i) for i in range(vector.count)])
 
 
-def _address(context: Any, builder: Any, kind: Any, value: Any, index: Any, count: int = LANES) -> Any:
+@intrinsic
+def lane(_: Any, vector: Any, index: Any) -> Any:
+    return vector.dtype(vector, types.intp), lambda _, builder, __, values: builder.extract_element(*values)
+
+
+# Memory
+
+
+def _address(context: Any, builder: Any, kind: Any, value: Any, index: Any, count: int) -> Any:
     array = context.make_array(kind)(context, builder, value)
     if context.enable_boundscheck:
         for end in (index, builder.add(index, index.type(count - 1))):
@@ -215,49 +190,90 @@ def _address(context: Any, builder: Any, kind: Any, value: Any, index: Any, coun
     return builder.bitcast(builder.gep(array.data, [index], inbounds=True), vector.as_pointer())
 
 
-def _read(context: Any, builder: Any, kind: Any, value: Any, index: Any, count: int = LANES) -> Any:
+def _converted(context: Any, builder: Any, values: Any, have: Any, want: Any) -> Any:
+    """An LLVM vector of any number type as one of float32 or float64."""
+    target = ir.VectorType(context.get_data_type(want), values.type.count)
+    if have == want:
+        return values
+    if isinstance(have, types.Float):
+        return (builder.fpext if want == types.float64 else builder.fptrunc)(values, target)
+    return (builder.sitofp if have.signed else builder.uitofp)(values, target)
+
+
+def _read(context: Any, builder: Any, kind: Any, value: Any, index: Any, count: int, dtype: Any) -> Any:
     raw = builder.load(_address(context, builder, kind, value, index, count), align=1)
-    doubles = ir.VectorType(ir.DoubleType(), count)
-    if kind.dtype == types.float64:
-        return raw
-    if kind.dtype == types.float32:
-        return builder.fpext(raw, doubles)
-    return (builder.sitofp if kind.dtype.signed else builder.uitofp)(raw, doubles)
+    return _converted(context, builder, raw, kind.dtype, dtype)
 
 
-def _memory_access(unit: int) -> tuple[Kernel, Kernel]:
-    def reader(_: Any, array: Any, index: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            return _read(context, builder, array, values[0], builder.mul(values[1], _I64(unit)))
+def _reader(array: Any, vector: LaneType, unit: int = 1) -> Callable[..., Any]:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        index = builder.mul(values[1], I64(unit))
+        return _read(context, builder, array, values[0], index, vector.count, vector.dtype)
 
-        return _vec(array, types.intp), generate
-
-    def writer(_: Any, array: Any, index: Any, value: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            address = _address(context, builder, array, values[0], builder.mul(values[1], _I64(unit)))
-            builder.store(_as_lanes(context, builder, values[2], value), address, align=1)
-
-        return (types.void(array, types.intp, value), generate) if array.dtype == types.float64 else None
-
-    return intrinsic(reader), intrinsic(writer)
+    return generate
 
 
-# load(array, i) converts LANES elements from flat index i to float64. store(array, i, value) writes a vector,
-# or a number LANES times, into a float64 array.
-load, store = _memory_access(1)
-# The same for an array of vectors: i counts vectors.
-get, put = _memory_access(LANES)
+def _writer(array: Any, value: Any, counts_vectors: bool) -> Any:
+    if not isinstance(array.dtype, types.Float):
+        return None
+    vector = value if isinstance(value, LaneType) else vector_like(array)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        index = builder.mul(values[1], I64(vector.count)) if counts_vectors else values[1]
+        written = as_lanes(context, builder, values[2], value, vector)
+        address = _address(context, builder, array, values[0], index, vector.count)
+        builder.store(_converted(context, builder, written, vector.dtype, array.dtype), address, align=1)
+
+    return types.void(array, types.intp, value), generate
 
 
 @intrinsic
-def broadcast(_: Any, array: Any, index: Any) -> Any:
-    """The element at a flat index in every lane. Unlike array[index], it has no test for a negative index."""
+def load(_: Any, array: Any, index: Any, like: Any = None) -> Any:
+    """A vector from a flat index of an array of any numbers, converted to the precision of `like`."""
+    vector = vector_like(like)
+    return vector(array, types.intp, _given(like)), _reader(array, vector)
+
+
+@intrinsic
+def fetch(_: Any, array: Any, index: Any) -> Any:
+    """A vector from a flat index, in the array's own precision."""
+    vector = vector_like(array)
+    return vector(array, types.intp), _reader(array, vector)
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, value: Any) -> Any:
+    """Write a vector, or a number in each lane, from a flat index of an array of either precision."""
+    return _writer(array, value, counts_vectors=False)
+
+
+@intrinsic
+def get(_: Any, array: Any, index: Any) -> Any:
+    """`fetch` for an array of vectors: the index counts vectors."""
+    vector = vector_like(array)
+    return vector(array, types.intp), _reader(array, vector, vector.count)
+
+
+@intrinsic
+def put(_: Any, array: Any, index: Any, value: Any) -> Any:
+    """`store` for an array of vectors of its own precision: the index counts vectors."""
+    common_vector([vector_like(array), value])
+    return _writer(array, value, counts_vectors=True)
+
+
+@intrinsic
+def broadcast(_: Any, array: Any, index: Any, like: Any = None) -> Any:
+    """The element at a flat index in every lane, by default in the array's own precision.
+
+    Unlike array[index], it has no test for a negative index.
+    """
+    vector = vector_like(array if like is None else like)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        element = _read(context, builder, array, values[0], values[1], 1)
-        return _as_lanes(context, builder, builder.extract_element(element, _I32(0)), types.float64)
+        element = _read(context, builder, array, values[0], values[1], 1, vector.dtype)
+        return as_lanes(context, builder, builder.extract_element(element, I32(0)), vector.dtype, vector)
 
-    return _vec(array, types.intp), generate
+    return vector(array, types.intp, _given(like)), generate
 
 
 @intrinsic
@@ -267,45 +283,49 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         data = context.make_array(array)(context, builder, values[0]).data
         pointer = builder.bitcast(builder.gep(data, [values[1]]), cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [pointer.type, _I32, _I32, _I32])
+        kind = ir.FunctionType(ir.VoidType(), [pointer.type, I32, I32, I32])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [pointer, _I32(0), _I32(3), _I32(1)])
+        builder.call(function, [pointer, I32(0), I32(3), I32(1)])
 
     return types.void(array, types.intp), generate
 
 
 @intrinsic
-def load_transposed(_: Any, array: Any, starts: Any, offset: Any) -> Any:
-    """A tuple of LANES vectors: lane i of vector j is the element at flat index starts[i] + offset + j.
+def load_transposed(_: Any, array: Any, starts: Any, offset: Any, like: Any = None) -> Any:
+    """A square of `lanes(like)` vectors: lane i of vector j is the element at starts[i] + offset + j.
 
     An integer for `starts` is a stride: it stands for 0, starts, 2 × starts and so on.
     """
-    strided = isinstance(starts, types.Integer)
+    strided, vector = isinstance(starts, types.Integer), vector_like(like)
+    count = vector.count
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         if strided:
-            firsts = [builder.mul(values[1], _I64(i)) for i in range(LANES)]
+            firsts = [builder.mul(values[1], I64(i)) for i in range(count)]
         else:
             data = context.make_array(starts)(context, builder, values[1]).data
-            firsts = [builder.load(builder.gep(data, [_I64(i)])) for i in range(LANES)]
-        indices, half = [builder.add(first, values[2]) for first in firsts], LANES // 2
+            firsts = [builder.load(builder.gep(data, [I64(i)])) for i in range(count)]
+        indices, half = [builder.add(first, values[2]) for first in firsts], count // 2
 
-        def joined(row: int, column: int) -> Any:
-            # Joining half rows as they are loaded saves the most costly round of shuffles.
-            low, high = (
-                _read(context, builder, array, values[0], builder.add(indices[i], _I64(column)), half)
-                for i in (row, row + half)
-            )
-            return _shuffle(builder, low, high, list(range(LANES)))
+        def half_row(row: int, column: int) -> Any:
+            index = builder.add(indices[row], I64(column))
+            return _read(context, builder, array, values[0], index, half, vector.dtype)
 
-        rows = [joined(row, column) for column in (0, half) for row in range(half)]
+        # Each round swaps the off-diagonal quarters of ever smaller squares. The first and most costly is
+        # done by the loads, which join half rows.
+        rows = [
+            shuffle(builder, half_row(row, column), half_row(row + half, column), list(range(count)))
+            for column in (0, half)
+            for row in range(half)
+        ]
         while half := half // 2:
-            even = [i + LANES - half if i & half else i for i in range(LANES)]
-            for i in range(LANES):
+            even = [i + count - half if i & half else i for i in range(count)]
+            for i in range(count):
                 if not i & half:
                     a, b = rows[i], rows[i + half]
-                    rows[i] = _shuffle(builder, a, b, even)
-                    rows[i + half] = _shuffle(builder, a, b, [pick + half for pick in even])
+                    rows[i] = shuffle(builder, a, b, even)
+                    rows[i + half] = shuffle(builder, a, b, [pick + half for pick in even])
         return context.make_tuple(builder, signature.return_type, rows)
 
-    return types.UniTuple(_vec, LANES)(array, types.intp if strided else starts, types.intp), generate
+    arguments = array, types.intp if strided else starts, types.intp, _given(like)
+    return types.UniTuple(vector, count)(*arguments), generate
