@@ -15,6 +15,8 @@ from lpcore.signal.f0 import pitch
 from lpcore.signal.resampling import resample
 from lpcore.signal.synthesis import add_noise, perturb, synthesize_vowels
 
+__version__ = "0.1.0"
+
 __all__ = [
     "AutoFormants",
     "Candidates",

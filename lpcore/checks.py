@@ -4,16 +4,18 @@ import math
 import operator
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from lpcore.kernels.simd.compile import Array as Array
 
 T = TypeVar("T")
 
 Floats = NDArray[np.float64]
+Indices = NDArray[np.int64]
 
 MAX_ORDER = 1024
 MIN_RATE, MAX_RATE = 100, 1_000_000
@@ -65,6 +67,25 @@ def real_array(values: ArrayLike, name: str) -> NDArray[Any]:
     return array
 
 
+def samples(values: ArrayLike, name: str = "signal") -> NDArray[Any]:
+    """Audio as a `real_array`. Unsigned samples are refused, as nothing says which value is silence."""
+    array = real_array(values, name)
+    if array.dtype.kind == "u":
+        raise ValueError(
+            f"{name} holds unsigned samples ({array.dtype}), whose silence is not 0: subtract their offset "
+            f"first, as in samples - {2 ** (8 * array.itemsize - 1)}.0"
+        )
+    return array
+
+
+def precision(dtype: DTypeLike) -> np.dtype[Any]:
+    """The `dtype` argument of a call that can work in single precision."""
+    with suppress(TypeError, ValueError):
+        if dtype is not None and np.dtype(dtype) in (np.float32, np.float64):
+            return np.dtype(dtype)
+    raise ValueError(f"dtype must be np.float32 or np.float64, not {dtype!r}")
+
+
 def numbers(values: ArrayLike, name: str) -> Floats:
     """A float64 array, which may be a single number."""
     return real_array(np.atleast_1d(values), name).astype(float, copy=False).reshape(np.shape(values))
@@ -85,7 +106,8 @@ def refuse_channels_last(signals: NDArray[Any]) -> None:
 
 
 def mono(signal: ArrayLike, name: str = "signal") -> NDArray[Any]:
-    array = real_array(signal, name)
+    """The `samples` of one channel."""
+    array = samples(signal, name)
     if array.ndim != 1:
         raise ValueError(
             f"{name} must be one channel with shape (samples,), not {array.shape}: "

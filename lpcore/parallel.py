@@ -6,13 +6,14 @@ Numba's own layers either kill a forked child or abort under two calling threads
 import math
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from numbers import Integral
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+Item = TypeVar("Item")
 
 # A block is worth a hand-over to another thread, yet short enough for Ctrl-C to be noticed at once.
 _SHORTEST_BLOCK_NS = 250_000
@@ -119,3 +120,10 @@ def run_blocks(work: Callable[[int, int], T], count: int, row_ns: float, *, mult
     if failures:
         raise failures[0]
     return results
+
+
+def run_each(work: Callable[[Item], T], items: Iterable[Item], item_ns: float = 1e9) -> list[T]:
+    """[work(item) for item in items], on threads. item_ns is a rough cost of one item in nanoseconds."""
+    queue = list(items)
+    blocks = run_blocks(lambda start, stop: [work(item) for item in queue[start:stop]], len(queue), item_ns)
+    return [result for block in blocks for result in block]

@@ -114,10 +114,10 @@ def checked_spans(spans: ArrayLike, samples: int) -> Indices:
         raise ValueError(f"spans must have shape (n, 2), not {array.shape}")
     if array.dtype.kind not in "iuf" or (array.dtype.kind == "f" and (array != np.round(array)).any()):
         raise ValueError("spans must be whole sample indices, not seconds")
-    wrong = (array[:, 0] < 0) | (array[:, 1] > samples) | (array[:, 1] <= array[:, 0])
+    wrong = (array[:, 0] < 0) | (array[:, 1] > samples) | (array[:, 1] < array[:, 0])
     if wrong.any():
         row = wrong.argmax()
-        raise ValueError(f"spans[{row}] is {array[row].tolist()}: need 0 <= start < end <= {samples}")
+        raise ValueError(f"spans[{row}] is {array[row].tolist()}: need 0 <= start <= end <= {samples}")
     return array.astype(np.int64)
 
 

@@ -35,6 +35,8 @@ class Status(IntEnum):
     SINGULAR = codes.SINGULAR  # the residual vanished: the remaining reflection coefficients are 0
     NONFINITE = codes.NONFINITE  # NaN or infinity among the samples: NaN
     UNSTABLE = codes.UNSTABLE  # covariance method only: log area ratios and line frequencies are NaN
+    TOO_SHORT = 5  # a span with too few samples for the analysis: NaN
+    NO_VOWEL = 6  # `auto_formants` only: noise, a beep or hum
 
 
 class LinearPrediction(NamedTuple):

@@ -1,0 +1,93 @@
+"""Lists of signals of any lengths, handed to kernels many at a time.
+
+A kernel reads frames from one flat array, given where each starts. So neighbouring signals are joined into
+batches that stay in the processor's cache, and no call holds a second copy of all the audio.
+"""
+
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from lpcore import checks
+from lpcore.checks import Array, Indices
+from lpcore.parallel import run_each
+
+T = TypeVar("T")
+
+BATCH_SAMPLES = 1 << 17
+
+
+class Batch(NamedTuple):
+    """Some neighbouring signals of a list, end to end."""
+
+    rows: slice  # which signals of the list
+    samples: Array  # flat and read-only
+    starts: Indices  # where each signal begins in `samples`
+    lengths: Indices
+
+
+def is_list(signals: Any) -> bool:
+    """Whether an argument is a list of signals, and not an array or one signal as a list of numbers."""
+    if isinstance(signals, list | tuple):
+        return not signals or np.ndim(signals[0]) > 0
+    return getattr(signals, "dtype", None) == np.dtype(object) and all(map(np.ndim, signals))
+
+
+def checked(signals: Any, name: str = "signals") -> list[Array]:
+    """Each signal of a list as one channel of samples."""
+    return [
+        signal
+        if type(signal) is np.ndarray and signal.ndim == 1 and signal.dtype.kind in "fi"  # the quick way
+        else checks.mono(signal, f"{name}[{index}]")
+        for index, signal in enumerate(signals)
+    ]
+
+
+def run_batches(
+    work: Callable[[Batch], T],
+    signals: Sequence[Array],
+    sample_ns: float,
+    *,
+    gap: int = 0,
+    dtype: DTypeLike = np.float64,
+    size: int = BATCH_SAMPLES,
+) -> list[T]:
+    """Call work(batch) over checked signals, on threads, and return the results in order.
+
+    Parameters
+    ----------
+    sample_ns : float
+        A rough cost of one sample, in nanoseconds.
+    gap : int
+        The number of zeros before, between and after the signals, for frames that reach past an end.
+    dtype : dtype
+        That of the batches' samples.
+    size : int
+        About how many samples make a batch. No signal is split, so a batch may be far longer.
+    """
+    if not signals:
+        return []
+    lengths = np.fromiter(map(len, signals), np.int64, len(signals))
+    ends = np.cumsum(lengths + gap)
+    starts = ends - lengths
+    edges = [0, *(np.flatnonzero(np.diff(starts // size)) + 1).tolist(), len(signals)]
+    zeros = np.zeros(gap, dtype)
+
+    def run(rows: slice) -> T:
+        parts = signals[rows]
+        if gap:
+            parts = [zeros, *(part for signal in parts for part in (signal, zeros))]
+        samples = checks.frozen(parts[0] if len(parts) == 1 else np.concatenate(parts, dtype=dtype), dtype)
+        return work(Batch(rows, samples, starts[rows] - (starts[rows.start] - gap), lengths[rows]))
+
+    batches = list(itertools.starmap(slice, itertools.pairwise(edges)))
+    return run_each(run, batches, 1 + sample_ns * int(ends[-1]) / len(batches))
+
+
+def split(rows: Array, counts: Indices) -> list[Array]:
+    """Views of consecutive runs of rows, as `np.split` gives them but several times as fast."""
+    edges = [0, *np.cumsum(counts).tolist()]
+    return [rows[start:stop] for start, stop in itertools.pairwise(edges)]
