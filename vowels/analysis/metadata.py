@@ -29,7 +29,9 @@ def read_metadata(metadata: TableLike) -> pd.DataFrame:
     details = pd.DataFrame(
         {name: cells.text(name) if name == "speaker" else cells.carried(name) for name in cells.columns}
     )
-    details = details.convert_dtypes(convert_string=False, convert_floating=False)  # 19 never becomes 19.0
+    details = details.astype(
+        dict.fromkeys(details.select_dtypes("integer"), "Int64")
+    )  # 19 stays 19 among gaps
     details = details.dropna(subset="speaker").drop_duplicates()
     if len(twice := details["speaker"][details["speaker"].duplicated()]):
         raise cells.fault(twice.index[0], f"a second, different row for the speaker {twice.iloc[0]!r}")
