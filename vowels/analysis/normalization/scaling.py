@@ -1,0 +1,130 @@
+"""Columns of formants, normalised speaker by speaker. Arrays and tables both come here."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from lpcore.checks import Array, Floats, integer
+from lpcore.groups import positive_values, rescale_groups
+from vowels.analysis.columns import Groups
+from vowels.analysis.normalization.methods import BARK_PAIRS, Method, bark, reads_labels
+from vowels.analysis.normalization.statistics import (
+    Statistics,
+    corner_indices,
+    over_vowels,
+    token_statistics,
+    vowel_means,
+)
+from vowels.schema import FormantColumn, Status
+
+Columns = dict[FormantColumn, Floats]
+
+
+class Options(NamedTuple):
+    """The arguments of `vowels.normalize` that say how statistics are taken."""
+
+    average: str
+    min_tokens: int
+    corners: tuple[Any, Any] | None
+
+
+class Normalized(NamedTuple):
+    """columns: for the Bark differences, a key's number counts through BARK_PAIRS.
+    statuses: one for each speaker, and last that of the rows with no speaker.
+    """
+
+    columns: Columns
+    statuses: list[str]
+
+    def status_of(self, speakers: Array) -> pd.Categorical:
+        """The status of each row, from its index into `statuses`."""
+        kinds = {text: code for code, text in enumerate(dict.fromkeys([Status.OK.value, *self.statuses]))}
+        codes = np.array([kinds[text] for text in self.statuses], np.int16)
+        return pd.Categorical.from_codes(codes.take(speakers), pd.Index(list(kinds)), validate=False)
+
+
+def _copies(columns: Columns, logarithm: bool = False) -> Columns:
+    return {
+        key: positive_values(hertz, f"{key.name} (in hertz)", logarithm=logarithm)
+        for key, hertz in columns.items()
+    }
+
+
+def _bark_differences(columns: Columns) -> Columns:
+    barks = {key: bark(hertz) for key, hertz in _copies(columns).items()}
+    differences = {}
+    for place in dict.fromkeys(key._replace(number=0) for key in columns):
+        for number, pair in enumerate(BARK_PAIRS, 1):
+            high, low = (place._replace(number=formant) for formant in pair)
+            if high in barks and low in barks:
+                differences[place._replace(number=number)] = barks[high] - barks[low]
+    return differences
+
+
+def _basis(values: Columns) -> list[list[Floats]]:
+    """For F1, F2, ..., the columns that give its statistics. Tracks count only if there are no points."""
+    chosen = {key: column for key, column in values.items() if key.kind != "slice"} or values
+    numbers = range(1, max(key.number for key in values) + 1)
+    return [[column for key, column in chosen.items() if key.number == number] for number in numbers]
+
+
+def _statistics(
+    basis: list[list[Floats]], method: Method, speakers: Groups, labels: Groups | None, options: Options
+) -> Statistics:
+    statistics = token_statistics(basis, speakers.codes, len(speakers.names) + 1)
+    if labels is not None and reads_labels(method, options.average):
+        statistics = statistics._replace(vowel_means=vowel_means(basis, speakers, labels))
+        if options.average == "vowels":
+            statistics = over_vowels(statistics)
+        if options.corners is not None:
+            statistics = statistics._replace(corners=corner_indices(options.corners, labels))
+    statistics.mean[:, -1] = np.nan  # the tokens of unknown speakers are never pooled
+    return statistics
+
+
+def _reason(method: Method, lacking: Array, too_few: Array) -> str:
+    """Why a speaker lacks these normalised formants. Both arrays are (formants,)."""
+    formants = ", ".join(f"F{index + 1}" for index in np.flatnonzero(lacking))
+    if (lacking & too_few).any():
+        return f"speaker has too few tokens with {formants}"
+    return "speaker lacks the corner vowels" if method.corners else f"speaker's {formants} does not vary"
+
+
+def _check(columns: Columns, method: Method, labels: Groups | None, options: Options) -> None:
+    integer(options.min_tokens, "min_tokens")
+    if reads_labels(method, options.average) and labels is None:
+        raise ValueError(f"{method.name} with average={options.average!r} needs the vowel labels")
+    if options.corners is not None and not method.corners:
+        raise ValueError(f"corners= belong to watt-fabricius, not to {method.name}")
+    numbers = {key.number for key in columns}
+    if method.formants > 1 and not numbers >= set(range(1, method.formants + 1)):
+        there = ", ".join(f"F{number}" for number in sorted(numbers))
+        raise ValueError(f"{method.name} needs F1 to F{method.formants}, but there is only {there}")
+
+
+def normalize_columns(
+    columns: Columns, method: Method, speakers: Groups, labels: Groups | None, options: Options
+) -> Normalized:
+    """Normalise points and slices (rows,) in hertz, where 0 and NaN are missing."""
+    _check(columns, method, labels, options)
+    if method.scaling is None:
+        return Normalized(_bark_differences(columns), [Status.OK.value] * (len(speakers.names) + 1))
+    if method.corners:
+        columns = {key: hertz for key, hertz in columns.items() if key.number <= 2}
+
+    values = _copies(columns, method.log_values)
+    basis = _basis(values if method.log_statistics == method.log_values else _copies(columns, logarithm=True))
+    with np.errstate(all="ignore"):  # a speaker with no tokens gets NaN
+        statistics = _statistics(basis, method, speakers, labels, options)
+        too_few = statistics.tokens < options.min_tokens
+        statistics.mean[too_few] = np.nan
+        centres, scales = (np.broadcast_to(part, too_few.shape) for part in method.scaling(statistics))
+    for key, column in values.items():
+        rescale_groups(column, speakers.codes, centres[key.number - 1], scales[key.number - 1])
+
+    statuses = [Status.OK.value] * len(speakers.names) + ["speaker is unknown"]
+    lacking = np.isnan(centres + scales) & np.array([len(own) > 0 for own in basis])[:, None]
+    for speaker in np.flatnonzero(lacking[:, :-1].any(axis=0)):
+        statuses[speaker] = _reason(method, lacking[:, speaker], too_few[:, speaker])
+    return Normalized(values, statuses)
