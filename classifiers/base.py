@@ -1,24 +1,16 @@
-"""What the five estimators share: checked input, labels from probabilities, and the walk over rows."""
+"""What the five estimators share: checked input, labels from probabilities, and saved state."""
 
-import os
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
-from threadpoolctl import ThreadpoolController
 
-from classifiers.inputs import checked_labels, encode_labels, merge_labels
-from classifiers.storage import Saveable, State
+from classifiers.blas import serial_blas as serial_blas
+from classifiers.labels import checked_labels, encode_labels, merge_labels
+from classifiers.persistence import Saveable, State
 from lpcore.checks import Array, Floats, frozen, integer
-from lpcore.kernels.simd.tiles import TILE
-from lpcore.kernels.simd.vector import aligned
-from lpcore.parallel import run_blocks
 
 MAX_FEATURES = 2**16
 
@@ -39,11 +31,33 @@ class Classifier(Saveable, ClassifierMixin, BaseEstimator):
         return hasattr(self, "classes_")
 
     def predict_proba(self, X: ArrayLike) -> Floats:
-        """Probabilities (rows, classes), in the order of `classes_`, for features X (rows, features)."""
+        """The probability of each class.
+
+        Parameters
+        ----------
+        X : (rows, features) array or table
+            In the columns and units that `fit` saw.
+
+        Returns
+        -------
+        (rows, classes) ndarray
+            Rows that sum to 1, with columns in the order of `classes_`.
+        """
         return self._probabilities(self._rows(X))
 
     def predict(self, X: ArrayLike) -> Array:
-        """The most probable label (rows,) for features X (rows, features). A tie goes to the first class."""
+        """The most probable label.
+
+        Parameters
+        ----------
+        X : (rows, features) array or table
+            In the columns and units that `fit` saw.
+
+        Returns
+        -------
+        (rows,) ndarray
+            Labels of the type that `fit` saw. A tie goes to the first class.
+        """
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
@@ -119,50 +133,3 @@ class Classifier(Saveable, ClassifierMixin, BaseEstimator):
             if names.shape != (self.n_features_in_,) or not all(isinstance(name, str) for name in names):
                 raise ValueError("'feature_names' must name each feature")
             self.feature_names_in_ = names.astype(object)
-
-
-def over_tiles(
-    work: Callable[[Array, Floats], Any], picks: Array, lines: int, operations: float, together: int = 1
-) -> list[Any]:
-    """Call work(some picks, scratch of so many lines) on threads, with whole groups of `together` tiles.
-
-    A row costs about so many vector operations.
-    """
-    return run_blocks(
-        lambda start, stop: work(picks[start:stop], aligned(lines * TILE)),
-        len(picks),
-        10 + operations / 12,
-        multiple=together * TILE,
-    )
-
-
-def run_each(work: Callable[[Any], Any], parts: list[Any], part_ns: float) -> list[Any]:
-    """work(part) for each part, on threads."""
-    lists = run_blocks(lambda start, stop: [work(part) for part in parts[start:stop]], len(parts), part_ns)
-    return [result for results in lists for result in results]
-
-
-_blas_lock = threading.Lock()
-_blas_holders: list[Any] = []
-_blas = cache(lambda: ThreadpoolController().select(user_api="blas"))
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_blas_lock.acquire, after_in_parent=_blas_lock.release, after_in_child=_blas_lock.release
-    )
-
-
-@contextmanager
-def serial_blas() -> Iterator[None]:
-    """Hold BLAS to one thread, so that lpcore's thread count is the only one and changes no result.
-
-    The setting is the whole process's: the first caller in makes it, and the last one out undoes it.
-    """
-    with _blas_lock:
-        _blas_holders.append(_blas_holders[0] if _blas_holders else _blas().limit(limits=1))
-    try:
-        yield
-    finally:
-        with _blas_lock:
-            limit = _blas_holders.pop()
-            if not _blas_holders:
-                limit.restore_original_limits()

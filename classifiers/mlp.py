@@ -7,11 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from classifiers.base import Classifier
-from classifiers.inputs import column_scaling, flag, folds, generator, is_auto, wants_scaling
-from classifiers.network import INITIALIZERS, Network, layer_sizes, weight_count
-from classifiers.solvers import Adam, Training, gdx
-from classifiers.storage import State
+from classifiers.labels import group_numbers
+from classifiers.parameters import flag, generator, is_auto, wants_scaling
+from classifiers.persistence import State
 from lpcore.checks import Floats, choice, integer, number
+from lpcore.learn.holdout import folds
+from lpcore.learn.mlp.network import INITIALIZERS, Network, layer_sizes, layers, outputs, weight_count
+from lpcore.learn.mlp.solvers import Adam, AdamOptions, gdx
+from lpcore.learn.scaling import column_scaling
 
 
 class MLP(Classifier, kind="classifiers.MLP"):
@@ -81,43 +84,56 @@ class MLP(Classifier, kind="classifiers.MLP"):
         sizes, rng = layer_sizes(X.shape[1], self.hidden, len(classes)), generator(self.random_state)
         scaling = column_scaling(X, True) if standardize else np.repeat([[0.0], [1.0]], X.shape[1], axis=1)
         self._network = Network(scaling, sizes, initial(sizes, X, scaling, rng), relu, soft)
-        training = Training(self._network, X, labels)
         if soft:
             held_out = (
-                folds(groups, labels, 6, rng) == 0 if flag(self.early_stopping, "early_stopping") else None
+                folds(group_numbers(groups, len(X)), labels, 6, rng) == 0
+                if flag(self.early_stopping, "early_stopping")
+                else None
             )
-            result = Adam(training, rate, decay, noise, rng).train(held_out, goal, max_epochs)
+            result = Adam(self._network, X, labels, AdamOptions(rate, decay, noise), rng).train(
+                held_out, goal, max_epochs
+            )
         else:
-            result = gdx(training, goal, max_epochs)
+            result = gdx(self._network, X, labels, goal, max_epochs)
         self.n_epochs_, self.error_ = result
         self.classes_ = classes
         return self
 
     def outputs(self, X: ArrayLike) -> Floats:
-        """The output layer (rows, classes), each value from 0 to 1, for features X (rows, features)."""
+        """The output layer.
+
+        Parameters
+        ----------
+        X : (rows, features) array or table
+
+        Returns
+        -------
+        (rows, classes) ndarray
+            Values from 0 to 1, in the order of `classes_`.
+        """
         X = self._rows(X)
-        return self._network.outputs(X)
+        return outputs(self._network, X)
 
     @property
     def coefs_(self) -> list[Floats]:
-        return [layer[:, :-1].T for layer in self._network.layers()]
+        return [layer[:, :-1].T for layer in layers(self._network.sizes, self._network.weights)]
 
     @property
     def intercepts_(self) -> list[Floats]:
-        return [layer[:, -1] for layer in self._network.layers()]
+        return [layer[:, -1] for layer in layers(self._network.sizes, self._network.weights)]
 
     def _probabilities(self, X: Floats) -> Floats:
-        outputs = self._network.outputs(X)
-        return outputs if self._network.soft else outputs / outputs.sum(axis=1, keepdims=True)
+        values = outputs(self._network, X)
+        return values if self._network.softmax else values / values.sum(axis=1, keepdims=True)
 
     def _state(self) -> dict[str, Any]:
         network = self._network
         return super()._state() | {
             "scaling": network.scaling,
             "hidden": network.sizes[1:-1].tolist(),
-            "weights": network.weights[: weight_count(network.sizes)],
+            "weights": network.weights,
             "relu": network.relu,
-            "softmax": network.soft,
+            "softmax": network.softmax,
             "epochs": self.n_epochs_,
             "error": self.error_,
         }

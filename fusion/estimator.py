@@ -11,8 +11,8 @@ from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from classifiers.base import Classifier
-from classifiers.inputs import encode_groups
-from classifiers.storage import State
+from classifiers.labels import encode_groups
+from classifiers.persistence import State
 from fusion.grid import check_steps
 from fusion.members import (
     Features,

@@ -4,9 +4,9 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import softmax
 
-from classifiers.regression import fit_temperature
 from fusion.rules import linear, vote
 from lpcore.checks import Array, Floats
+from lpcore.learn.temperature import fit_temperature
 
 # No probability counts as less than this, so that one confident mistake cannot decide a fit.
 _FLOOR = 1e-12

@@ -9,12 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from classifiers.base import run_each
 from fusion.contests import Samples
 from fusion.grid import Grid, Slab, check_steps
 from fusion.optimum import best_weights
 from lpcore.checks import Array, Floats, integer
-from lpcore.parallel import run_blocks
+from lpcore.parallel import run_blocks, run_each
 
 MAX_STORED = 5_000_000
 MAX_KEPT = 10_000

@@ -9,10 +9,11 @@ import numpy as np
 from sklearn import config_context, get_config
 from sklearn.model_selection import GroupKFold, check_cv
 
-from classifiers.base import run_each, serial_blas
-from classifiers.inputs import merge_labels
+from classifiers.blas import serial_blas
+from classifiers.labels import merge_labels
 from fusion.members import Features, Member, aligned_scores, fit_member, seeded, usable_rows
 from lpcore.checks import Array, Floats, integer
+from lpcore.parallel import run_each
 
 # Above this many rows, one held-out split says enough about the weights.
 MANY_ROWS = 50_000

@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import lpcore
 from classifiers import MLP, PNN, RBF, CategoryART, Gaussian
-from classifiers.inputs import folds
+from lpcore.learn.holdout import folds
 from tests.guarded import guarded
 from tests.twins.classifiers import blobs
 
@@ -214,7 +214,7 @@ def test_bad_labels_and_groups_name_their_cause():
 
 @pytest.mark.parametrize("sizes", [[10] * 12, [1, 200], [100, 1, 1, 1], [3, 3, 3]])
 def test_folds_keep_groups_whole(sizes):
-    groups = np.repeat([f"s{i}" for i in range(len(sizes))], sizes)
+    groups = np.repeat(np.arange(len(sizes)), sizes)
     for seed in range(10):
         fold = folds(groups, np.zeros(len(groups), int), 4, np.random.default_rng(seed))
         assert set(fold) == set(range(fold.max() + 1))

@@ -3,10 +3,11 @@ import pytest
 from numpy.testing import assert_allclose
 
 from classifiers import MLP, Gaussian
-from classifiers.network import INITIALIZERS, Network, weight_count
-from classifiers.solvers import Training, gdx
 from lpcore.checks import frozen
-from lpcore.kernels.learn.perceptron import add_gradient
+from lpcore.kernels.learn.backpropagation import Examples, add_gradient
+from lpcore.learn.mlp.network import INITIALIZERS, Network, weight_count
+from lpcore.learn.mlp.network import outputs as network_outputs
+from lpcore.learn.mlp.solvers import gdx, workspace
 from tests.twins import classifiers as twin
 from tests.twins.classifiers import blobs
 
@@ -30,14 +31,14 @@ def test_outputs_equal_the_twins_and_the_gradient_its_differences(sizes, relu, s
         values = outputs(weights)
         return -np.log(values[targets == 1]).sum() if soft else ((values - targets) ** 2).sum() / 2
 
-    assert_allclose(network.outputs(X), outputs(weights), atol=1e-9)
-    gradient, scratch = np.zeros_like(weights), Training(network, X, y).scratch()
-    squares = add_gradient(X, y, np.arange(77), *network, *scratch, gradient, np.empty(0))
+    assert_allclose(network_outputs(network, X), outputs(weights), atol=1e-9)
+    space = workspace(network)
+    squares = add_gradient(Examples(X, y, np.empty(0)), np.arange(77), network, space)
     assert squares == pytest.approx(((outputs(weights) - targets) ** 2).sum())
     differences = [
         (loss(weights + step) - loss(weights - step)) / 2e-6 for step in 1e-6 * np.eye(len(weights))
     ]
-    assert_allclose(gradient, differences, atol=1e-6)
+    assert_allclose(space.gradient[: len(weights)], differences, atol=1e-6)
 
 
 def test_gdx_takes_the_twins_steps_and_rejects_the_same_ones():
@@ -46,7 +47,7 @@ def test_gdx_takes_the_twins_steps_and_rejects_the_same_ones():
     start = np.random.default_rng(3).uniform(-0.5, 0.5, weight_count(sizes))
     weights, rejected = twin.gdx(X, y, sizes, start, 240)
     network = Network(unscaled(5), sizes, start.copy(), False, False)
-    gdx(Training(network, frozen(X), y), 0.0, 240)
+    gdx(network, frozen(X), y, 0.0, 240)
     assert rejected
     assert_allclose(network.weights, weights, atol=1e-4)
 

@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from classifiers import PNN
-from classifiers.pnn import _RUNGS, _ladder_losses
 from lpcore.kernels.learn.kd_tree import sort_into_leaves
+from lpcore.learn.pnn.spread import RUNGS, ladder_losses
 from tests.twins import classifiers as twin
 from tests.twins.classifiers import blobs
 
@@ -58,12 +58,12 @@ def test_memory_does_not_grow_with_patterns_times_queries():
 def test_held_out_losses_equal_refitting_without_each_group():
     X, y = blobs(300)
     groups = np.arange(300) % 5
-    expected = np.zeros(_RUNGS)
-    for rung in range(_RUNGS):
+    expected = np.zeros(RUNGS)
+    for rung in range(RUNGS):
         for out in (groups == group for group in range(5)):
             right = twin.pnn(X[~out], y[~out], X[out], 2 ** (-rung / 2))[np.arange(60), y[out]]
             expected[rung] -= np.log(right + 1e-3 / 4).sum() / 300
-    assert_allclose(_ladder_losses(X, y, groups, np.array([[0.0] * 3, [1.0] * 3])), expected, rtol=1e-6)
+    assert_allclose(ladder_losses(X, y, groups, np.array([[0.0] * 3, [1.0] * 3])), expected, rtol=1e-6)
 
 
 def test_near_copies_do_not_narrow_the_spread_when_groups_are_given():

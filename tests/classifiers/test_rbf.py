@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import softmax
 
 from classifiers import RBF
-from classifiers.regression import fit_temperature
+from lpcore.learn.temperature import fit_temperature
 from tests.twins import classifiers as twin
 from tests.twins.classifiers import blobs
 

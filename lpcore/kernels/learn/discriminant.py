@@ -1,33 +1,52 @@
-"""Class probabilities under Gaussians with a covariance for each class."""
+"""Class probabilities under normal distributions: linear and quadratic discriminants."""
+
+from typing import NamedTuple
 
 from lpcore.kernels.simd.compile import Array, kernel
-from lpcore.kernels.simd.tiles import TILE, affine, gather, scatter, softmax, squared_length
+from lpcore.kernels.simd.tiles import TILE, affine, read_tile, softmax, squared_length, write_tile
 from lpcore.kernels.simd.vector import LANES, fma, store
 
 # Rows of a triangular matrix that are multiplied together, each only as far as the last one reaches.
 BAND = 4
 
 
-@kernel
-def quadratic_probabilities(
-    rows: Array, picks: Array, scaling: Array, bands: Array, constants: Array, tile: Array, out: Array
-) -> None:
-    """softmax over c of constants[c] - |W_c x + b_c|**2 / 2, for lower triangular W_c.
+class Discriminant(NamedTuple):
+    """The log score of class c for a scaled row x.
 
-    bands: for each class and each BAND rows of W_c, their columns up to the diagonal and then b_c; flat.
-    tile: 2 * features + classes lines.
+    If linear, it is an affine map of x, and `weights` is that (classes, features + 1) matrix, flat.
+    If not, it is constants[c] - |W_c x + b_c|² / 2 with a lower triangular W_c. For each class and each BAND
+    rows of W_c, `weights` then holds their columns up to the diagonal, and b_c.
     """
-    features, classes = rows.shape[1], len(constants)
+
+    scaling: Array
+    linear: bool
+    weights: Array
+    constants: Array
+
+
+@kernel(inline=True)
+def _quadratic_scores(model: Discriminant, features: int, tile: Array, scores: int) -> None:
+    at, whitened = 0, features
+    for c in range(len(model.constants)):
+        for top in range(0, features, BAND):
+            reach = min(top + BAND, features)
+            affine(model.weights, at, reach, reach - top, tile, 0, tile, whitened + top)
+            at += (reach - top) * (reach + 1)
+        for offset in range(0, TILE, LANES):
+            score = fma(squared_length(tile, whitened, features, offset), -0.5, model.constants[c])
+            store(tile, (scores + c) * TILE + offset, score)
+
+
+@kernel
+def class_probabilities(rows: Array, picks: Array, model: Discriminant, tile: Array, out: Array) -> None:
+    """The softmax of the scores, for the picked rows. tile: 2 * features + classes lines."""
+    features, classes = rows.shape[1], out.shape[1]
+    scores = 2 * features
     for first in range(0, len(picks), TILE):
-        gather(rows, picks, first, scaling, tile, 0)
-        at = 0
-        for c in range(classes):
-            for top in range(0, features, BAND):
-                reach = min(top + BAND, features)
-                affine(bands, at, reach, reach - top, tile, 0, tile, features + top)
-                at += (reach - top) * (reach + 1)
-            for offset in range(0, TILE, LANES):
-                score = fma(squared_length(tile, features, features, offset), -0.5, constants[c])
-                store(tile, (2 * features + c) * TILE + offset, score)
-        softmax(tile, 2 * features, classes, -1000.0)
-        scatter(tile, 2 * features, picks, first, out)
+        read_tile(rows, picks, first, model.scaling, tile, 0)
+        if model.linear:
+            affine(model.weights, 0, features, classes, tile, 0, tile, scores)
+        else:
+            _quadratic_scores(model, features, tile, scores)
+        softmax(tile, scores, classes, -1000.0)
+        write_tile(tile, scores, picks, first, out)

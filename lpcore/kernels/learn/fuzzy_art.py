@@ -1,15 +1,16 @@
 """Fuzzy ART with labelled nodes (Carpenter, Grossberg & Rosen 1991): choice, match and update.
 
 Inputs are complement coded. Sums run left to right and choice values are true quotients, so the result does
-not depend on the vector width. While learning, lanes are nodes; while predicting, they are rows.
+not depend on the vector width. Lanes are nodes.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from lpcore.kernels.learn.vigilance import GROUP, coarse, coarse_scale, passing
+from lpcore.kernels.learn.vigilance import GROUP, coarse_scale, passing, to_coarse
 from lpcore.kernels.simd.compile import Array, kernel
-from lpcore.kernels.simd.tiles import TILE, Quad, gather, load_line, store_line
 from lpcore.kernels.simd.vector import (
     LANES,
     Vec,
@@ -35,55 +36,111 @@ _EPSILON = 1e-10
 _SCREENED = 64
 
 
+class Rule(NamedTuple):
+    needed: float  # the least overlap |x ∧ w| that passes vigilance
+    rate: float
+    choice: float
+    on_mismatch: int
+
+
+class Inputs(NamedTuple):
+    exact: Array  # (rows, size): complement coded
+    coarse: Array  # the same as 16-bit integers
+    labels: Array
+
+
+class Nodes(NamedTuple):
+    exact: Array  # (vectors, size + 1, LANES): weights and then choice + |w|; if unused, ones and then NaN
+    coarse: Array  # (groups, size, GROUP): the weights as 16-bit integers
+    votes: Array  # (nodes, classes): counts under COUNT, and else one-hot
+    # (rows, words): a bit for each of the first groups that is known to fail vigilance for a row. Weights
+    # never grow, so it fails for good.
+    failed: Array
+
+
+class Candidates(NamedTuple):
+    """Scratch for the vectors of nodes that have one which passes vigilance."""
+
+    overlaps: Array  # a number for each node
+    starts: Array  # each vector's first node
+
+
 @kernel
-def complement_code(rows: Array, scaling: Array, out: Array, rough: Array) -> None:
-    """(a, 1 - a) for a = (rows - scaling[0]) * scaling[1], clipped to [0, 1], and its coarse form."""
-    features, scale = rows.shape[1], coarse_scale(out.shape[1])
+def complement_code(rows: Array, scaling: Array, out: Inputs) -> None:
+    """(a, 1 - a) for a = (rows - scaling[0]) * scaling[1], clipped to [0, 1]."""
+    features, scale = rows.shape[1], coarse_scale(out.exact.shape[1])
     for i in range(len(rows)):
         for k in range(features):
             value = (rows[i, k] - scaling[0, k]) * scaling[1, k]
             value = min(value, 1.0) if value > 0 else 0.0
-            out[i, k], out[i, features + k] = value, 1.0 - value
-            rough[i, k], rough[i, features + k] = coarse(value, scale), coarse(1.0 - value, scale)
+            out.exact[i, k], out.exact[i, features + k] = value, 1.0 - value
+            out.coarse[i, k], out.coarse[i, features + k] = (
+                to_coarse(value, scale),
+                to_coarse(1.0 - value, scale),
+            )
 
 
 @kernel(inline=True)
-def _set_node(
-    weights: Array, row: int, rate: float, choice: float, node: int, nodes: Array, rough: Array
-) -> None:
-    """Move a node so far towards weights[row] ∧ itself. At the rate 1, an unused node takes the row."""
-    size, total = weights.shape[1], 0.0
+def _update(nodes: Nodes, node: int, inputs: Array, row: int, rate: float, choice: float) -> None:
+    """Move a node so far towards inputs[row] ∧ itself. At the rate 1, an unused node takes the row."""
+    size, total = inputs.shape[1], 0.0
     vector, column, scale = node // LANES, node % LANES, coarse_scale(size)
     for k in range(size):
-        old = nodes[vector, k, column]
-        new = rate * lane(minimum(broadcast(weights, row * size + k), old), 0) + (1.0 - rate) * old
-        nodes[vector, k, column], rough[node // GROUP, k, node % GROUP] = new, coarse(new, scale)
+        old = nodes.exact[vector, k, column]
+        new = rate * lane(minimum(broadcast(inputs, row * size + k), old), 0) + (1.0 - rate) * old
+        nodes.exact[vector, k, column] = new
+        nodes.coarse[node // GROUP, k, node % GROUP] = to_coarse(new, scale)
         total += new
-    nodes[vector, size, column] = choice + total
+    nodes.exact[vector, size, column] = choice + total
 
 
 @kernel
-def set_nodes(weights: Array, choice: float, nodes: Array, rough: Array) -> None:
+def set_nodes(weights: Array, choice: float, nodes: Nodes) -> None:
     """Lay out (nodes, size) weights for `learn`."""
     for node in range(len(weights)):
-        _set_node(weights, node, 1.0, choice, node, nodes, rough)
+        _update(nodes, node, weights, node, 1.0, choice)
 
 
 @kernel(inline=True)
-def _keep(x: Vec, node: int, needed: float, overlaps: Array, starts: Array, found: int) -> int:
-    """Append a vector of nodes to the candidates if one of them matches, without a branch."""
-    store(overlaps, found * LANES, x)
-    starts[found] = node
-    return found + any_lane(x >= needed)
+def _keep(candidates: Candidates, found: int, overlaps: Vec, start: int, needed: float) -> int:
+    """Append a vector of nodes if one passes, without a branch to mispredict. Returns the new count."""
+    store(candidates.overlaps, found * LANES, overlaps)
+    candidates.starts[found] = start
+    return found + any_lane(overlaps >= needed)
 
 
 @kernel(inline=True)
-def _winner(nodes: Array, overlaps: Array, starts: Array, found: int, needed: float) -> tuple[int, float]:
-    """Among the candidates, the first node of the highest choice that matches (or -1), and its overlap."""
+def _match(inputs: Inputs, row: int, nodes: Nodes, count: int, needed: float, candidates: Candidates) -> int:
+    """Collect the vectors of nodes that pass vigilance for a row, and return their number."""
+    size, found = inputs.exact.shape[1], 0
+    marked = min(count // GROUP, 64 * nodes.failed.shape[1])
+    for group in range((count + GROUP - 1) // GROUP):
+        word, bit = group >> 6, 1 << (group & 63)
+        if group < marked and nodes.failed[row, word] & bit:
+            continue
+        bits = passing(nodes.coarse, group, inputs.coarse, row, int(needed * coarse_scale(size)))
+        if group < marked and not bits:
+            nodes.failed[row, word] |= bit
+        while bits:  # take the vector of the lowest bit, and clear all its bits
+            first = trailing_zeros(bits) // LANES * LANES
+            bits &= ~(((1 << LANES) - 1) << first)
+            first += group * GROUP
+            overlaps, at = splat(0.0), first * (size + 1)
+            for k in range(size):
+                overlaps += minimum(
+                    broadcast(inputs.exact, row * size + k), load(nodes.exact, at + k * LANES)
+                )
+            found = _keep(candidates, found, overlaps, first, needed)
+    return found
+
+
+@kernel(inline=True)
+def _choose(nodes: Array, candidates: Candidates, found: int, needed: float) -> tuple[int, float]:
+    """Among the candidates, the first node of the highest choice that passes (or -1), and its overlap."""
     size = nodes.shape[1] - 1
     best, where, overlap = splat(-1.0), splat(-1.0), splat(0.0)
     for i in range(found):
-        x, node = load(overlaps, i * LANES), starts[i]
+        x, node = load(candidates.overlaps, i * LANES), candidates.starts[i]
         choice = select(x >= needed, x / load(nodes, node * (size + 1) + size * LANES), -1.0)
         better = choice > best
         best, where = maximum(choice, best), select(better, iota() + node, where)
@@ -93,128 +150,53 @@ def _winner(nodes: Array, overlaps: Array, starts: Array, found: int, needed: fl
 
 
 @kernel(inner=True)
-def _screen(rough_rows: Array, picks: Array, rough: Array, groups: int, needed: int, failed: Array) -> None:
+def _screen(inputs: Array, picks: Array, nodes: Array, groups: int, needed: int, failed: Array) -> None:
     """Mark the groups that fail each row, reading a group from memory once for all the rows."""
     for group in range(groups):
         word, bit = group >> 6, 1 << (group & 63)
         for i in range(len(picks)):
-            if not failed[picks[i], word] & bit and not passing(rough, group, rough_rows, picks[i], needed):
+            if not failed[picks[i], word] & bit and not passing(nodes, group, inputs, picks[i], needed):
                 failed[picks[i], word] |= bit
 
 
 @kernel
 def learn(
-    coded: Array,
-    rough_rows: Array,
-    labels: Array,
-    picks: Array,
-    needed: float,
-    rate: float,
-    choice: float,
-    rule: int,
-    count: int,
-    nodes: Array,
-    rough: Array,
-    votes: Array,
-    failed: Array,
-    overlaps: Array,
-    starts: Array,
+    inputs: Inputs, picks: Array, rule: Rule, nodes: Nodes, count: int, candidates: Candidates
 ) -> tuple[int, int]:
-    """Present the picked rows until there is no room for a node. Returns the rows done and the node count.
-
-    needed: the least overlap that passes vigilance.
-    nodes: (vectors, size + 1, LANES), weights and then choice + |w|; for unused nodes ones and then NaN.
-    rough: (groups, size, GROUP), the coarse weights.
-    votes: (nodes, classes), counts under COUNT and else one-hot.
-    failed: (rows, words), a bit for each of the first groups that is known to fail vigilance for a row.
-        Weights never grow, so it fails for good.
-    overlaps, starts: scratch of a number for each node, and an index for each vector of nodes.
-    """
-    size = coded.shape[1]
-    rough_needed = int(needed * coarse_scale(size))
+    """Present the picked rows until there is no room for a node. Returns the rows done and the node count."""
+    size, votes = inputs.exact.shape[1], nodes.votes
     for i in range(len(picks)):
         if count == len(votes):
             return i, count
-        marked = min(count // GROUP, 64 * failed.shape[1])
+        marked = min(count // GROUP, 64 * nodes.failed.shape[1])
         if i % _SCREENED == 0 and marked * size * GROUP > 2**17:
-            _screen(rough_rows, picks[i : i + _SCREENED], rough, marked, rough_needed, failed)
+            needed = int(rule.needed * coarse_scale(size))
+            _screen(inputs.coarse, picks[i : i + _SCREENED], nodes.coarse, marked, needed, nodes.failed)
         ahead = picks[min(i + 8, len(picks) - 1)]
-        prefetch(coded, ahead * size)
-        prefetch(rough_rows, ahead * size)
-        prefetch(labels, ahead)
-        prefetch(failed, ahead * failed.shape[1])
-        row, found = picks[i], 0
-        label = labels[row]
-        for group in range((count + GROUP - 1) // GROUP):
-            if group < marked and failed[row, group >> 6] & (1 << (group & 63)):
-                continue
-            bits = passing(rough, group, rough_rows, row, rough_needed)
-            if group < marked:
-                failed[row, group >> 6] |= (bits == 0) << (group & 63)
-            while bits:
-                first = trailing_zeros(bits) & -LANES
-                bits &= ~(((1 << LANES) - 1) << first)
-                first += group * GROUP
-                x, at = splat(0.0), first * (size + 1)
-                for k in range(size):
-                    x += minimum(broadcast(coded, row * size + k), load(nodes, at + k * LANES))
-                found = _keep(x, first, needed, overlaps, starts, found)
+        prefetch(inputs.exact, ahead * size)
+        prefetch(inputs.coarse, ahead * size)
+        prefetch(inputs.labels, ahead)
+        prefetch(nodes.failed, ahead * nodes.failed.shape[1])
+        row = picks[i]
+        label = inputs.labels[row]
 
-        node, overlap = _winner(nodes, overlaps, starts, found, needed)
-        while rule == TRACK and node >= 0 and not votes[node, label]:
+        found = _match(inputs, row, nodes, count, rule.needed, candidates)
+        node, overlap = _choose(nodes.exact, candidates, found, rule.needed)
+        while rule.on_mismatch == TRACK and node >= 0 and not votes[node, label]:
             raised, before, found = (overlap / (size // 2) + _EPSILON) * (size // 2), found, 0
             for j in range(before):
-                found = _keep(load(overlaps, j * LANES), starts[j], raised, overlaps, starts, found)
-            node, overlap = _winner(nodes, overlaps, starts, found, raised)
-        commit = node < 0
-        if commit:
+                overlaps = load(candidates.overlaps, j * LANES)
+                found = _keep(candidates, found, overlaps, candidates.starts[j], raised)
+            node, overlap = _choose(nodes.exact, candidates, found, raised)
+
+        new = node < 0
+        if new:
             node, count = count, count + 1
-        elif rule == SKIP and not votes[node, label]:
+        elif rule.on_mismatch == SKIP and not votes[node, label]:
             continue
-        if rule == RELABEL:
+        if rule.on_mismatch == RELABEL:
             for c in range(votes.shape[1]):
                 votes[node, c] = 0
-        votes[node, label] = votes[node, label] + 1 if rule == COUNT else 1
-        _set_node(coded, row, 1.0 if commit else rate, choice, node, nodes, rough)
+        votes[node, label] = votes[node, label] + 1 if rule.on_mismatch == COUNT else 1
+        _update(nodes, node, inputs.exact, row, 1.0 if new else rule.rate, rule.choice)
     return len(picks), count
-
-
-@kernel(inline=True)
-def _overlaps(tile: Array, weights: Array, node: int) -> Quad:
-    """|x ∧ w| for each row of a tile."""
-    a = b = c = d = splat(0.0)
-    for k in range(weights.shape[1]):
-        x, y = load_line(tile, k), broadcast(weights, node * weights.shape[1] + k)
-        a, b, c, d = a + minimum(y, x[0]), b + minimum(y, x[1]), c + minimum(y, x[2]), d + minimum(y, x[3])
-    return a, b, c, d
-
-
-@kernel
-def winners(
-    rows: Array, picks: Array, scaling: Array, weights: Array, norms: Array, tile: Array, out: Array
-) -> None:
-    """The first node of the highest choice for each picked row, which is scaled and clipped to [0, 1].
-
-    weights: (nodes, 2 * features). norms: choice + |w|. tile: 2 * features + 1 lines.
-    """
-    features, size = rows.shape[1], weights.shape[1]
-    for first in range(0, len(picks), TILE):
-        gather(rows, picks, first, scaling, tile, 0)
-        for at in range(0, features * TILE, LANES):
-            value = minimum(maximum(load(tile, at), 0.0), 1.0)
-            store(tile, at, value)
-            store(tile, features * TILE + at, 1.0 - value)
-        a = b = c = d = splat(-1.0)
-        p = q = r = s = splat(0.0)
-        for node in range(len(weights)):
-            x, norm = _overlaps(tile, weights, node), broadcast(norms, node)
-            # Products rule out nearly every node, at a fraction of the cost of quotients.
-            low = norm * (1 - 1e-15)
-            if any_lane((x[0] >= a * low) | (x[1] >= b * low) | (x[2] >= c * low) | (x[3] >= d * low)):
-                e, f, g, h = x[0] / norm, x[1] / norm, x[2] / norm, x[3] / norm
-                p, q = select(e > a, node, p), select(f > b, node, q)
-                r, s = select(g > c, node, r), select(h > d, node, s)
-                a, b, c, d = maximum(e, a), maximum(f, b), maximum(g, c), maximum(h, d)
-        store_line(tile, size, (p, q, r, s))
-        for i in range(min(TILE, len(picks) - first)):
-            out[picks[first + i]] = tile[size * TILE + i]

@@ -1,9 +1,10 @@
 """Orthogonal least squares (Chen, Cowan & Grant 1991) on a Gram matrix, as a pivoted Cholesky factorisation.
 
-The Gram matrix's columns are the candidate units, then the constant, then the targets, padded to whole tiles.
-Row k of `factor` holds every column's projection on the k-th orthonormalised unit. Row 0 of `residual` holds
-what is left of each column's squared length, and row 1 + s what is left of its product with target s.
+Each step takes the candidate unit that best explains what is left of the targets, and removes its direction
+from every column. Only products of columns are needed for that, so the rows of data are never read.
 """
+
+from typing import NamedTuple
 
 from lpcore.kernels.simd.compile import Array, kernel
 from lpcore.kernels.simd.tiles import TILE, add_scaled, load_line, store_line
@@ -24,6 +25,16 @@ from lpcore.kernels.simd.vector import (
 _DEPENDENT = 1e-11
 
 
+class Factorization(NamedTuple):
+    """Columns are the candidate units, then the constant, then the targets, padded to whole tiles."""
+
+    gram: Array  # (candidates, columns)
+    lengths: Array  # (columns,): each one's squared length
+    residual: Array  # row 0: what is left of those; row 1 + s: what is left of the products with target s
+    factor: Array  # row k: each column's projection on the k-th orthonormalised unit
+    chosen: Array
+
+
 @kernel(inner=True)
 def _best_candidate(residual: Array, lengths: Array, candidates: int) -> int:
     """The first with the largest sum of squared error reduction ratios, or -1 if none is independent."""
@@ -41,54 +52,62 @@ def _best_candidate(residual: Array, lengths: Array, candidates: int) -> int:
     return int(lane_min(select(best == lane_max(best), where, candidates)))
 
 
-@kernel
-def add_units(
-    gram: Array,
-    lengths: Array,
-    goal: float,
-    start: int,
-    stop: int,
-    residual: Array,
-    factor: Array,
-    chosen: Array,
-) -> int:
-    """Choose units start to stop - 1 and return how many there are: fewer if the summed squared error fell
-    below the goal (from the second unit on) or no independent candidate is left. lengths is gram's diagonal.
-    """
-    candidates, width = len(gram), gram.shape[1]
+@kernel(inline=True)
+def _squared_error(residual: Array, lengths: Array, candidates: int) -> float:
+    """What is left of the targets once the constant, too, has taken its share."""
+    error, constant = 0.0, residual[0, candidates]
+    for s in range(1, len(residual)):
+        error += residual[0, candidates + s]
+        if constant > _DEPENDENT * lengths[candidates]:
+            error -= residual[s, candidates] ** 2 / constant
+    return max(error, 0.0)
+
+
+@kernel(inline=True)
+def _orthogonalize(gram: Array, factor: Array, k: int, unit: int) -> None:
+    """Row k of the factor: the unit's row of the Gram matrix, less its parts along the k earlier units."""
+    width = gram.shape[1]
     lines = width // TILE
-    for k in range(start, stop):
-        error, constant = 0.0, residual[0, candidates]
-        for s in range(1, len(residual)):
-            error += residual[0, candidates + s]
-            if constant > _DEPENDENT * lengths[candidates]:  # the bias takes its share last
-                error -= residual[s, candidates] ** 2 / constant
-        j = _best_candidate(residual, lengths, candidates)
-        if j < 0 or (k >= 2 and max(error, 0.0) < goal):
-            return k
-        chosen[k] = j
+    for line in range(lines):
+        store_line(factor, k * lines + line, load_line(gram, unit * lines + line))
+    for top in range(0, k, 8):  # eight earlier units to a pass, so that a line stays in registers
         for line in range(lines):
-            store_line(factor, k * lines + line, load_line(gram, j * lines + line))
-        for top in range(0, k, 8):
-            for line in range(lines):
-                row = load_line(factor, k * lines + line)
-                for i in range(top, min(top + 8, k)):
-                    row = add_scaled(
-                        row, -broadcast(factor, i * width + j), load_line(factor, i * lines + line)
-                    )
-                store_line(factor, k * lines + line, row)
-        scale = residual[0, j] ** -0.5
+            row = load_line(factor, k * lines + line)
+            for i in range(top, min(top + 8, k)):
+                part = -broadcast(factor, i * width + unit)
+                row = add_scaled(row, part, load_line(factor, i * lines + line))
+            store_line(factor, k * lines + line, row)
+
+
+@kernel(inline=True)
+def _deflate(residual: Array, factor: Array, k: int, unit: int, candidates: int) -> None:
+    """Normalise row k of the factor, and take its share from every length and product."""
+    width, scale = residual.shape[1], residual[0, unit] ** -0.5
+    for i in range(0, width, LANES):
+        projection = load(factor, k * width + i) * scale
+        store(factor, k * width + i, projection)
+        store(residual, i, fma(-projection, projection, load(residual, i)))
+    residual[0, unit] = 0.0
+    for s in range(1, len(residual)):
+        target = splat(-factor[k, candidates + s])
         for i in range(0, width, LANES):
-            projection = load(factor, k * width + i) * scale
-            store(factor, k * width + i, projection)
-            store(residual, i, fma(-projection, projection, load(residual, i)))
-        residual[0, j] = 0.0
-        for s in range(1, len(residual)):
-            target = splat(-factor[k, candidates + s])
-            for i in range(0, width, LANES):
-                store(
-                    residual,
-                    s * width + i,
-                    fma(target, load(factor, k * width + i), load(residual, s * width + i)),
-                )
+            at = s * width + i
+            store(residual, at, fma(target, load(factor, k * width + i), load(residual, at)))
+
+
+@kernel
+def add_units(state: Factorization, goal: float, start: int, stop: int) -> int:
+    """Choose units start to stop - 1, and return how many there are.
+
+    They are fewer if the summed squared error fell below the goal (from the second unit on), or if no
+    independent candidate is left.
+    """
+    gram, lengths, residual, factor, chosen = state
+    for k in range(start, stop):
+        unit = _best_candidate(residual, lengths, len(gram))
+        if unit < 0 or (k >= 2 and _squared_error(residual, lengths, len(gram)) < goal):
+            return k
+        chosen[k] = unit
+        _orthogonalize(gram, factor, k, unit)
+        _deflate(residual, factor, k, unit, len(gram))
     return stop

@@ -1,16 +1,17 @@
 """The PNN's sums of Gaussian units (Parzen windows), class by class.
 
-units: as in radial.py, sorted by class. blocks: (start, stop, class) of each run of at most BLOCK of them.
-A block serves GROUP tiles of rows before the next is read, so the units need not fit any cache.
-scratch: a buffer of BLOCK lines and then GROUP tiles, each of the features, two more lines, and the sums.
+A block of units serves TILES tiles of rows before the next is read, so the units need not fit any cache.
+Scratch is a buffer of BLOCK lines and then TILES tiles, each of the features, two more lines, and the sums.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-from lpcore.kernels.learn.radial import BLOCK, NEAR, exponents, prepare
+from lpcore.kernels.learn.radial import BLOCK, NEAR, exponents, read_queries
 from lpcore.kernels.simd.compile import Array, kernel
-from lpcore.kernels.simd.exp2 import add_exp2, exp2
-from lpcore.kernels.simd.tiles import TILE, fill, load_line, scatter, store_line
+from lpcore.kernels.simd.exp2 import add_exp2
+from lpcore.kernels.simd.tiles import TILE, fill, load_line, store_line, write_tile
 from lpcore.kernels.simd.vector import (
     LANES,
     Vec,
@@ -24,12 +25,22 @@ from lpcore.kernels.simd.vector import (
     store,
 )
 
-GROUP = 4
+TILES = 4
+
+
+class Patterns(NamedTuple):
+    """The training rows as units (see radial.py), sorted by class and cut into blocks of at most BLOCK."""
+
+    scaling: Array
+    units: Array
+    blocks: Array  # (blocks, 3): the start, the stop and the class
+    boxes: Array  # (blocks, features or none, 2): the lowest and highest coordinates
+    floors: Array  # a unit for each block, which nowhere exceeds the block's sum
 
 
 @kernel(inline=True)
-def _tile(scratch: Array, index: int) -> slice:
-    size = (len(scratch) - BLOCK * TILE) // GROUP
+def tile_slice(scratch: Array, index: int) -> slice:
+    size = (len(scratch) - BLOCK * TILE) // TILES
     return slice(BLOCK * TILE + index * size, BLOCK * TILE + (index + 1) * size)
 
 
@@ -64,16 +75,14 @@ def _reaches(boxes: Array, block: int, tile: Array, line: int) -> bool:
 
 @kernel(inner=True)
 def _set_cutoff(
-    units: Array,
-    blocks: Array,
-    boxes: Array,
-    floors: Array,
+    patterns: Patterns,
     margin: float,
     plain: bool,
     tile: Array,
     buffer: Array,
 ) -> None:
     """The lines after the features: what to take from `exponents`, and the least exponent that matters."""
+    units, blocks, boxes, floors = patterns.units, patterns.blocks, patterns.boxes, patterns.floors
     shift, cutoff = units.shape[1] - 1, units.shape[1]
     fill(tile, cutoff, 1, -np.inf)
     if plain:
@@ -112,11 +121,7 @@ def _add_block(
 def class_sums(
     rows: Array,
     picks: Array,
-    scaling: Array,
-    units: Array,
-    blocks: Array,
-    boxes: Array,
-    floors: Array,
+    patterns: Patterns,
     margin: float,
     plain: bool,
     scratch: Array,
@@ -124,26 +129,26 @@ def class_sums(
 ) -> None:
     """Each class's share of the summed units. Unless plain, NaN for rows that need plain differences.
 
-    boxes: (blocks, features or none, low and high). floors: units, none of which exceeds the sum of all.
     A row skips the blocks whose units are all below 2**margin times its total, whatever its neighbours do.
     """
+    units, blocks, boxes = patterns.units, patterns.blocks, patterns.boxes
     features, classes, sums = rows.shape[1], out.shape[1], rows.shape[1] + 2
-    for first in range(0, len(picks), GROUP * TILE):
-        tiles = min(GROUP, (len(picks) - first + TILE - 1) // TILE)
+    for first in range(0, len(picks), TILES * TILE):
+        tiles = min(TILES, (len(picks) - first + TILE - 1) // TILE)
         for t in range(tiles):
-            tile = scratch[_tile(scratch, t)]
-            prepare(rows, picks, first + t * TILE, scaling, plain, tile)
-            _set_cutoff(units, blocks, boxes, floors, margin, plain, tile, scratch)
+            tile = scratch[tile_slice(scratch, t)]
+            read_queries(rows, picks, first + t * TILE, patterns.scaling, plain, tile)
+            _set_cutoff(patterns, margin, plain, tile, scratch)
             fill(tile, sums, classes, 0.0)
         for block in range(len(blocks)):
             start, stop = blocks[block, 0], blocks[block, 1]
             for t in range(tiles):
-                tile = scratch[_tile(scratch, t)]
+                tile = scratch[tile_slice(scratch, t)]
                 if _reaches(boxes, block, tile, features + 1):
                     exponents(units, start, stop, plain, tile, scratch)
                     _add_block(scratch, stop - start, boxes, block, tile, features, sums + blocks[block, 2])
         for t in range(tiles):
-            tile = scratch[_tile(scratch, t)]
+            tile = scratch[tile_slice(scratch, t)]
             for offset in range(sums * TILE, (sums + 1) * TILE, LANES):
                 total = splat(0.0)
                 for at in range(offset, offset + classes * TILE, TILE):
@@ -151,91 +156,4 @@ def class_sums(
                 total = select(total > 2.0**-900, total, np.nan)
                 for at in range(offset, offset + classes * TILE, TILE):
                     store(tile, at, load(tile, at) / total)
-            scatter(tile, sums, picks, first + t * TILE, out)
-
-
-@kernel(inner=True)
-def _relative_units(
-    buffer: Array, groups: Array, start: int, count: int, tile: Array, line: int, rungs: int, classes: int
-) -> None:
-    """Turn exponents into units relative to the highest so far, and rescale the sums where that has risen.
-
-    From `line` on, the tile has the rows' groups, whose own units are left out, the highest, and the sums.
-    """
-    for offset in range(0, TILE, LANES):
-        own, before = load(tile, line * TILE + offset), load(tile, (line + 1) * TILE + offset)
-        highest = before
-        for j in range(count):
-            exponent = select(broadcast(groups, start + j) == own, -np.inf, load(buffer, j * TILE + offset))
-            store(buffer, j * TILE + offset, exponent)
-            highest = maximum(exponent, highest)
-        for j in range(count):
-            store(buffer, j * TILE + offset, add_exp2(splat(0.0), load(buffer, j * TILE + offset) - highest))
-        if any_lane(highest > before):
-            store(tile, (line + 1) * TILE + offset, highest)
-            for rung in range(rungs):
-                factor = exp2((before - highest) * (1 << rung), -200.0)
-                for c in range(classes):
-                    at = (line + 2 + rung * classes + c) * TILE + offset
-                    store(tile, at, maximum(load(tile, at) * factor, 1e-200))
-
-
-@kernel(inner=True)
-def _add_rungs(buffer: Array, count: int, tile: Array, line: int, rungs: int, classes: int) -> None:
-    """Add the units to a line, their squares to the next rung's, and so on, two rungs to a pass."""
-    for rung in range(0, rungs, 2):
-        for offset in range(0, TILE, 2 * LANES):
-            at, below = (line + rung * classes) * TILE + offset, (line + (rung + 1) * classes) * TILE + offset
-            a, b, c, d = load(tile, at), load(tile, at + LANES), load(tile, below), load(tile, below + LANES)
-            for j in range(count):
-                i = j * TILE + offset
-                # The floor keeps the fourth power from becoming subnormal, which is slow.
-                x, y = maximum(load(buffer, i), 1e-70), maximum(load(buffer, i + LANES), 1e-70)
-                a, b, x, y = a + x, b + y, x * x, y * y
-                c, d = c + x, d + y
-                store(buffer, i, x * x)
-                store(buffer, i + LANES, y * y)
-            store(tile, at, a)
-            store(tile, at + LANES, b)
-            store(tile, below, c)
-            store(tile, below + LANES, d)
-
-
-@kernel
-def held_out_sums(
-    rows: Array,
-    picks: Array,
-    scaling: Array,
-    units: Array,
-    blocks: Array,
-    groups: Array,
-    rungs: int,
-    scratch: Array,
-    out: Array,
-) -> None:
-    """Class sums over the other groups at a ladder of spreads, relative to each row's nearest such unit.
-
-    rows: the units' own centres. out: (picks, rungs * classes), for an even number of rungs. Each rung's
-    spread is the one before over the root of two, so its units are the squares of those before.
-    """
-    features, classes, sums = rows.shape[1], out.shape[1] // rungs, rows.shape[1] + 2
-    for first in range(0, len(picks), GROUP * TILE):
-        tiles = min(GROUP, (len(picks) - first + TILE - 1) // TILE)
-        for t in range(tiles):
-            tile = scratch[_tile(scratch, t)]
-            prepare(rows, picks, first + t * TILE, scaling, True, tile)
-            for i in range(TILE):
-                tile[features * TILE + i] = groups[picks[min(first + t * TILE + i, len(picks) - 1)]]
-            fill(tile, features + 1, 1, -1e300)
-            fill(tile, sums, rungs * classes, 0.0)
-        for block in range(len(blocks)):
-            start, stop = blocks[block, 0], blocks[block, 1]
-            for t in range(tiles):
-                tile = scratch[_tile(scratch, t)]
-                exponents(units, start, stop, False, tile, scratch)
-                _relative_units(scratch, groups, start, stop - start, tile, features, rungs, classes)
-                _add_rungs(scratch, stop - start, tile, sums + blocks[block, 2], rungs, classes)
-        for i in range(first, min(first + GROUP * TILE, len(picks))):
-            tile = scratch[_tile(scratch, (i - first) // TILE)]
-            for k in range(out.shape[1]):
-                out[i, k] = tile[(sums + k) * TILE + i % TILE]
+            write_tile(tile, sums, picks, first + t * TILE, out)

@@ -4,6 +4,8 @@ A matrix of units has the rows (2 c, -|c|**2). Its affine map, less |x|**2, is t
 operation for each feature. That form cancels far from the origin, where `plain` takes differences instead.
 """
 
+from typing import NamedTuple
+
 from lpcore.kernels.simd.compile import Array, kernel
 from lpcore.kernels.simd.exp2 import exp2
 from lpcore.kernels.simd.tiles import (
@@ -11,12 +13,12 @@ from lpcore.kernels.simd.tiles import (
     add_scaled,
     affine,
     fill,
-    gather,
     load_line,
-    scatter,
+    read_tile,
     softmax,
     squared_length,
     store_line,
+    write_tile,
 )
 from lpcore.kernels.simd.vector import LANES, broadcast, fma, load, splat, store
 
@@ -24,6 +26,14 @@ from lpcore.kernels.simd.vector import LANES, broadcast, fma, load, splat, store
 BLOCK = 64
 # Up to this |x|**2, the expanded square is good to about 1e-11.
 NEAR = 2.0**14
+
+
+class Layer(NamedTuple):
+    """Gaussian units, and how a row is brought into their coordinates."""
+
+    scaling: Array
+    units: Array
+    plain: bool
 
 
 @kernel(inner=True)
@@ -43,9 +53,9 @@ def exponents(units: Array, start: int, stop: int, plain: bool, tile: Array, buf
 
 
 @kernel(inner=True)
-def prepare(rows: Array, picks: Array, first: int, scaling: Array, plain: bool, tile: Array) -> None:
-    """Gather rows, and after them a line of what is to be taken from their `exponents`."""
-    gather(rows, picks, first, scaling, tile, 0)
+def read_queries(rows: Array, picks: Array, first: int, scaling: Array, plain: bool, tile: Array) -> None:
+    """Transpose rows into a tile, and after them a line of what is to be taken from their `exponents`."""
+    read_tile(rows, picks, first, scaling, tile, 0)
     for offset in range(0, TILE, LANES):
         length = splat(0.0) if plain else squared_length(tile, 0, rows.shape[1], offset)
         store(tile, rows.shape[1] * TILE + offset, length)
@@ -68,18 +78,16 @@ def _activate(units: Array, start: int, plain: bool, tile: Array, buffer: Array)
 
 
 @kernel
-def activations(
-    rows: Array, picks: Array, scaling: Array, units: Array, plain: bool, scratch: Array, out: Array
-) -> None:
+def activations(rows: Array, picks: Array, layer: Layer, scratch: Array, out: Array) -> None:
     """The activations, in the first rows of out (at least units, picks padded to whole tiles).
 
     scratch: BLOCK + features + 1 lines.
     """
     buffer, tile, width = scratch[: BLOCK * TILE], scratch[BLOCK * TILE :], out.shape[1] // TILE
     for first in range(0, len(picks), TILE):
-        prepare(rows, picks, first, scaling, plain, tile)
-        for start in range(0, len(units), BLOCK):
-            for j in range(_activate(units, start, plain, tile, buffer)):
+        read_queries(rows, picks, first, layer.scaling, layer.plain, tile)
+        for start in range(0, len(layer.units), BLOCK):
+            for j in range(_activate(layer.units, start, layer.plain, tile, buffer)):
                 store_line(out, (start + j) * width + first // TILE, load_line(buffer, j))
 
 
@@ -87,9 +95,7 @@ def activations(
 def radial_outputs(
     rows: Array,
     picks: Array,
-    scaling: Array,
-    units: Array,
-    plain: bool,
+    layer: Layer,
     weights: Array,
     temperature: float,
     scratch: Array,
@@ -104,10 +110,10 @@ def radial_outputs(
     classes, part = out.shape[1], rows.shape[1] + 1
     total, factor = part + classes, splat(1 / temperature if temperature else 1.0)
     for first in range(0, len(picks), TILE):
-        prepare(rows, picks, first, scaling, plain, tile)
+        read_queries(rows, picks, first, layer.scaling, layer.plain, tile)
         fill(tile, total, classes, 0.0)
-        for start in range(0, len(units), BLOCK):
-            count = _activate(units, start, plain, tile, buffer)
+        for start in range(0, len(layer.units), BLOCK):
+            count = _activate(layer.units, start, layer.plain, tile, buffer)
             affine(weights, start // BLOCK * classes * (BLOCK + 1), count, classes, buffer, 0, tile, part)
             for c in range(classes):
                 store_line(
@@ -115,4 +121,4 @@ def radial_outputs(
                 )
         if temperature:
             softmax(tile, total, classes, -1000.0)
-        scatter(tile, total, picks, first, out)
+        write_tile(tile, total, picks, first, out)

@@ -23,7 +23,7 @@ def coarse_scale(size: int) -> int:
 
 
 @kernel(inline=True)
-def coarse(value: float, scale: int) -> int:
+def to_coarse(value: float, scale: int) -> int:
     return int(value * scale) + 1
 
 

@@ -20,20 +20,20 @@ from lpcore.kernels.simd.vector import (
 )
 
 TILE = 4 * LANES
-Quad = tuple[Vec, Vec, Vec, Vec]
+Line = tuple[Vec, Vec, Vec, Vec]
 
 # Features are cut off here, so that their squares stay finite.
 _LARGEST = 1e100
 
 
 @kernel(inline=True)
-def load_line(tile: Array, line: int) -> Quad:
+def load_line(tile: Array, line: int) -> Line:
     at = line * TILE
     return load(tile, at), load(tile, at + LANES), load(tile, at + 2 * LANES), load(tile, at + 3 * LANES)
 
 
 @kernel(inline=True)
-def store_line(tile: Array, line: int, x: Quad) -> None:
+def store_line(tile: Array, line: int, x: Line) -> None:
     at = line * TILE
     store(tile, at, x[0])
     store(tile, at + LANES, x[1])
@@ -42,7 +42,7 @@ def store_line(tile: Array, line: int, x: Quad) -> None:
 
 
 @kernel(inline=True)
-def add_scaled(total: Quad, factor: Vec, x: Quad) -> Quad:
+def add_scaled(total: Line, factor: Vec, x: Line) -> Line:
     return (
         fma(factor, x[0], total[0]),
         fma(factor, x[1], total[1]),
@@ -58,7 +58,7 @@ def fill(tile: Array, line: int, count: int, value: float) -> None:
 
 
 @kernel(inner=True)
-def gather(rows: Array, picks: Array, first: int, scaling: Array, tile: Array, target: int) -> None:
+def read_tile(rows: Array, picks: Array, first: int, scaling: Array, tile: Array, target: int) -> None:
     """Transpose (rows[picks[first:]] - scaling[0]) * scaling[1] into a tile. The last pick fills the rest.
 
     A factor of 0 gives 0, even for NaN.
@@ -74,7 +74,7 @@ def gather(rows: Array, picks: Array, first: int, scaling: Array, tile: Array, t
 
 
 @kernel(inner=True)
-def scatter(tile: Array, source: int, picks: Array, first: int, out: Array) -> None:
+def write_tile(tile: Array, source: int, picks: Array, first: int, out: Array) -> None:
     """Transpose lines of a tile into out[picks[first:]]."""
     for i in range(min(TILE, len(picks) - first)):
         row = picks[first + i]

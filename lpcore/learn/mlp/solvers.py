@@ -6,11 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from classifiers.inputs import checkable, sample
-from classifiers.network import Network
 from lpcore.checks import Array, Floats, frozen
-from lpcore.kernels.learn.perceptron import BATCH, adam_steps, add_gradient
+from lpcore.kernels.learn.backpropagation import (
+    BATCH,
+    AdamState,
+    Examples,
+    Workspace,
+    adam_steps,
+    add_gradient,
+)
+from lpcore.kernels.learn.perceptron import Network
 from lpcore.kernels.simd.vector import aligned, padded
+from lpcore.learn.holdout import sample, scorable
+from lpcore.learn.mlp.network import layers, outputs, row_operations, tile_lines
 from lpcore.parallel import run_blocks
 
 _NO_NOISE = np.empty(0)
@@ -21,35 +29,40 @@ _LEAST_GAIN, _PATIENCE = 1e-3, 10
 _FEWEST_FINAL_STEPS = 400
 
 
-class Training(NamedTuple):
-    network: Network
-    rows: Floats
-    labels: Array
-
-    def scratch(self) -> tuple[Floats, Floats]:
-        tiles = aligned(2 * self.network.lines() * BATCH)
-        tiles[:] = 1
-        return tiles, np.empty(2 * len(self.network.weights))
-
-    def row_ns(self) -> float:
-        return self.network.operations() / 8
+class Outcome(NamedTuple):
+    epochs: int
+    error: float  # the mean squared error over rows and outputs
 
 
-def gdx(training: Training, goal: float, max_epochs: int) -> tuple[int, float]:
-    """Batch descent with momentum and an adaptive rate. Returns the epochs and the mean squared error."""
-    (scaling, sizes, weights, relu, soft), rows, labels = training
-    entries, row_ns, spare = len(rows) * int(sizes[-1]), training.row_ns(), [training.scratch()]
+def workspace(network: Network) -> Workspace:
+    tiles = aligned(2 * tile_lines(network) * BATCH)
+    tiles[:] = 1
+    return Workspace(tiles, np.empty(2 * len(network.weights)), aligned(padded(len(network.weights))))
+
+
+def _row_ns(network: Network) -> float:
+    return row_operations(network) / 8
+
+
+def gdx(network: Network, rows: Floats, labels: Array, goal: float, max_epochs: int) -> Outcome:
+    """Train the weights in place by batch descent with momentum and an adaptive rate.
+
+    The constants are the defaults of MATLAB's traingdx.
+    """
+    weights, examples = network.weights, Examples(rows, labels, _NO_NOISE)
+    entries, row_ns, spare = len(rows) * int(network.sizes[-1]), _row_ns(network), [workspace(network)]
     # Half a second's rows at a time, so that few blocks' gradients are held at once.
     waves = np.array_split(np.arange(len(rows)), math.ceil(len(rows) * row_ns / 5e8))
 
     def work(picks: Array, start: int, stop: int) -> tuple[float, Floats]:
         try:
-            scratch = spare.pop()
+            space = spare.pop()
         except IndexError:
-            scratch = training.scratch()
-        gradient, network = np.zeros(len(weights)), (scaling, sizes, trial, relu, soft)
-        squares = add_gradient(rows, labels, picks[start:stop], *network, *scratch, gradient, _NO_NOISE)
-        spare.append(scratch)
+            space = workspace(network)
+        space.gradient[:] = 0
+        squares = add_gradient(examples, picks[start:stop], network._replace(weights=trial), space)
+        gradient = space.gradient[: len(weights)].copy()
+        spare.append(space)
         return squares, gradient
 
     def error_and_descent() -> tuple[float, Floats]:
@@ -75,32 +88,38 @@ def gdx(training: Training, goal: float, max_epochs: int) -> tuple[int, float]:
         else:
             rate *= 0.7
             step = rate * descent
-    return epoch, error
+    return Outcome(epoch, error)
+
+
+class AdamOptions(NamedTuple):
+    rate: float  # at the start
+    decay: float  # the loss summed over rows gains half this times the squared weights
+    noise: float  # the deviation of what is added to the scaled features
 
 
 class Adam:
     """Adam on small batches, drawn from one reshuffled epoch after another."""
 
     def __init__(
-        self, training: Training, rate: float, decay: float, noise: float, rng: np.random.Generator
+        self, network: Network, rows: Floats, labels: Array, options: AdamOptions, rng: np.random.Generator
     ) -> None:
-        self.training, self.rate, self.rng, self.scratch = training, rate, rng, training.scratch()
-        network, size = training.network, len(training.network.weights)
-        self.weights, self.gradient, self.decay = aligned(3, padded(size))
-        self.moments = aligned(2, padded(size))
-        self.weights[:size] = network.weights
-        for layer in network._replace(weights=self.decay[:size]).layers():
-            layer[:, :-1] = decay / len(training.rows)
-        self.noise = rng.normal(0, noise, 2**13 + BATCH - 1) if noise else _NO_NOISE
+        self.trained, self.rate, self.rng, size = network.weights, options.rate, rng, len(network.weights)
+        self.network = network._replace(weights=aligned(padded(size)))
+        self.network.weights[:size] = network.weights
+        self.space, self.state = workspace(network), AdamState(*aligned(3, padded(size)))
+        for layer in layers(network.sizes, self.state.decay):
+            layer[:, :-1] = options.decay / len(rows)
+        noise = rng.normal(0, options.noise, 2**13 + BATCH - 1) if options.noise else _NO_NOISE
+        self.examples = Examples(rows, labels, noise)
         self.steps, self.error = 0, math.inf
-        self._use(np.arange(len(training.rows)))
+        self._use(np.arange(len(rows)))
 
-    def train(self, held_out: Array | None, goal: float, max_epochs: int) -> tuple[int, float]:
+    def train(self, held_out: Array | None, goal: float, max_epochs: int) -> Outcome:
         """Train on the other rows until those held out stop gaining; then, from the best point, on all rows
-        at a rate that falls to nothing. Returns the epochs and the mean squared error.
+        at a rate that falls to nothing. The network's weights change in place.
         """
-        count = len(self.training.rows)
-        steps = -(-max_epochs * count // BATCH)
+        count = len(self.examples.rows)
+        steps = math.ceil(max_epochs * count / BATCH)
         length = min(max(count // BATCH, _SHORTEST_ROUND), _LONGEST_ROUND, steps)
         if held_out is not None:
             useful = self._explore(held_out, goal, length, steps // 2)
@@ -109,16 +128,17 @@ class Adam:
             self._run(self.rate * (1 - np.arange(first, min(first + length, steps)) / steps))
             if self.error <= goal:
                 break
-        return min(-(-self.steps * BATCH // count), max_epochs), self.error
+        self.trained[:] = self.network.weights[: len(self.trained)]
+        return Outcome(min(math.ceil(self.steps * BATCH / count), max_epochs), self.error)
 
     def _explore(self, held_out: Array, goal: float, length: int, most: int) -> int:
         """Leave the weights where the held-out loss was least, and return the steps that it took."""
-        network, rows, labels = self.training
-        checks = sample(np.flatnonzero(held_out & checkable(labels, held_out)), 4096, self.rng)
+        rows, labels = self.examples.rows, self.examples.labels
+        checks = sample(np.flatnonzero(held_out & scorable(labels, held_out)), 4096, self.rng)
         if len(checks) < 10:
             return 0
         check_rows, right = frozen(rows[checks]), (np.arange(len(checks)), labels[checks])
-        best_loss, best_steps, best = math.inf, 0, self.weights.copy()
+        best_loss, best_steps, best = math.inf, 0, self.network.weights.copy()
         self._use(np.flatnonzero(~held_out))
         while (
             self.error > goal
@@ -126,10 +146,10 @@ class Adam:
             and self.steps - best_steps < max(_PATIENCE * length, best_steps / 3)
         ):
             self._run(np.full(length, self.rate))
-            loss = -np.log(network.outputs(check_rows)[right] + 1e-4).mean()
+            loss = -np.log(outputs(self.network, check_rows)[right] + 1e-4).mean()
             if loss < best_loss - _LEAST_GAIN or self.error <= goal:
-                best_loss, best_steps, best = loss, self.steps, self.weights.copy()
-        self.weights[:] = best
+                best_loss, best_steps, best = loss, self.steps, self.network.weights.copy()
+        self.network.weights[:] = best
         self._use(np.arange(len(rows)))
         return best_steps
 
@@ -138,26 +158,14 @@ class Adam:
 
     def _run(self, rates: Floats) -> None:
         """Take a step at each rate, and note the mean squared error on the way."""
-        network, rows, labels = self.training
         needed = len(rates) * BATCH
         if len(self.queue) < needed:
-            epochs = np.tile(self.pool, (-((len(self.queue) - needed) // len(self.pool)), 1))
+            epochs = np.tile(self.pool, (math.ceil((needed - len(self.queue)) / len(self.pool)), 1))
             self.queue = np.append(self.queue, self.rng.permuted(epochs, axis=1))
         picks, self.queue = self.queue[:needed], self.queue[needed:]
-        squares, most = 0.0, max(1, int(1e8 / BATCH / self.training.row_ns()))
+        squares, most = 0.0, max(1, int(1e8 / BATCH / _row_ns(self.network)))  # turns of a tenth of a second
         for first in range(0, len(rates), most):
-            squares += adam_steps(
-                rows,
-                labels,
-                picks[first * BATCH :],
-                *network._replace(weights=self.weights),
-                *self.scratch,
-                self.gradient,
-                self.noise,
-                self.moments,
-                self.decay,
-                rates[first : first + most],
-            )
-        network.weights[:] = self.weights[: len(network.weights)]
+            some_picks, some_rates = picks[first * BATCH :], rates[first : first + most]
+            squares += adam_steps(self.examples, some_picks, self.network, self.space, self.state, some_rates)
         self.steps += len(rates)
-        self.error = squares / needed / int(network.sizes[-1])
+        self.error = squares / needed / int(self.network.sizes[-1])

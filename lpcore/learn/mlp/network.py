@@ -1,14 +1,14 @@
-"""A perceptron's weights: their layout, and how they start."""
+"""A perceptron's weights: their layout, how they start, and the outputs that they give."""
 
 import math
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from classifiers.base import over_tiles
 from lpcore.checks import Array, Floats, integer
-from lpcore.kernels.learn.perceptron import network_outputs
+from lpcore.kernels.learn.perceptron import Network, network_outputs
+from lpcore.learn.tiling import over_tiles
 
 MAX_LAYERS, MAX_UNITS, MAX_WEIGHTS = 32, 2**14, 2**24
 
@@ -53,35 +53,29 @@ def _nguyen_widrow(sizes: Array, X: Floats, scaling: Floats, rng: np.random.Gene
 INITIALIZERS = {"glorot": _glorot, "uniform": _uniform, "nguyen-widrow": _nguyen_widrow}
 
 
-class Network(NamedTuple):
-    """The arguments of lpcore.kernels.perceptron."""
+def layers(sizes: Array, weights: Floats) -> list[Floats]:
+    """Each layer's view (units, inputs + 1) of flat weights."""
+    ends = np.cumsum(sizes[1:] * (sizes[:-1] + 1))
+    parts = np.split(weights[: ends[-1]], ends[:-1])
+    return [part.reshape(units, -1) for part, units in zip(parts, sizes[1:], strict=True)]
 
-    scaling: Floats
-    sizes: Array
-    weights: Floats
-    relu: bool
-    soft: bool
 
-    def layers(self) -> list[Floats]:
-        """Views (units, inputs + 1) of the weights."""
-        ends = np.cumsum(self.sizes[1:] * (self.sizes[:-1] + 1))
-        return [
-            part.reshape(n, -1)
-            for part, n in zip(np.split(self.weights, ends[:-1]), self.sizes[1:], strict=True)
-        ]
+def tile_lines(network: Network) -> int:
+    return int(network.sizes.sum()) + len(network.sizes)
 
-    def lines(self) -> int:
-        return int(self.sizes.sum()) + len(self.sizes)
 
-    def operations(self) -> int:
-        return len(self.weights) + 20 * self.lines()
+def row_operations(network: Network) -> int:
+    """A rough cost of one row's forward pass."""
+    return len(network.weights) + 20 * tile_lines(network)
 
-    def outputs(self, X: Floats) -> Floats:
-        out = np.empty((len(X), self.sizes[-1]))
-        over_tiles(
-            lambda part, tile: network_outputs(X, part, *self, tile, out),
-            np.arange(len(X)),
-            self.lines(),
-            self.operations(),
-        )
-        return out
+
+def outputs(network: Network, X: Floats) -> Floats:
+    """The output layer (rows, classes)."""
+    out = np.empty((len(X), network.sizes[-1]))
+    over_tiles(
+        lambda part, tile: network_outputs(X, part, network, tile, out),
+        np.arange(len(X)),
+        tile_lines(network),
+        row_operations(network),
+    )
+    return out

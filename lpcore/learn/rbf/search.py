@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from classifiers.inputs import checkable
-from classifiers.regression import Examples, Layer, output_layer
-from classifiers.units import per_spread
 from lpcore.checks import Array, Floats
+from lpcore.learn.holdout import scorable
+from lpcore.learn.rbf.network import among_centers, layer_on
+from lpcore.learn.rbf.regression import Examples, output_layer
+from lpcore.learn.scaling import per_spread
 
 # Up to this many rows each fold is held out in turn; beyond, one is enough.
 _FEW_ROWS = 2048
@@ -23,6 +24,21 @@ class Setting(NamedTuple):
     units: int
 
 
+class Score(NamedTuple):
+    error: float  # the mean squared error
+    outputs: Floats  # (held-out rows, classes)
+
+
+class _Products(NamedTuple):
+    """All that a spread and a number of units decide. Another ridge then costs only a solve."""
+
+    spread: float
+    units: int
+    penalty: Floats
+    grams: list[Floats]  # of the rows outside each tested fold
+    tests: list[Floats]  # the columns of each tested fold
+
+
 class Trials:
     """Networks on given centres, trained without one fold and scored on it."""
 
@@ -30,7 +46,7 @@ class Trials:
         self, examples: Examples, scaling: Floats, fold: Array, picks: Array, centers: Floats
     ) -> None:
         self.examples, self.scaling, self.centers = examples, scaling, centers
-        usable = checkable(examples.labels[picks], fold[picks])
+        usable = scorable(examples.labels[picks], fold[picks])
         if not usable.any():  # nothing can be held out, so the training rows have to serve
             fold, usable = np.zeros_like(fold), ~usable
         order = np.argsort(-np.bincount(fold[picks], usable), kind="stable")
@@ -39,11 +55,11 @@ class Trials:
         self.tested = self.parts if len(picks) <= _FEW_ROWS else self.parts[:1]
         self.usable = np.concatenate([usable[mask] for mask in masks[: len(self.tested)]])
         self.labels = examples.labels[np.concatenate(self.tested)][self.usable]
-        self.latest: tuple[tuple[float, int], tuple[Floats, list[Floats], list[Floats]]] | None = None
-        self.results: dict[Setting, tuple[float, Floats]] = {}
+        self.latest: _Products | None = None
+        self.results: dict[Setting, Score] = {}
 
-    def _products(self, spread: float, units: int) -> tuple[Floats, list[Floats], list[Floats]]:
-        layer = Layer.on(self.centers[:units], per_spread(self.scaling, spread))
+    def _products(self, spread: float, units: int) -> _Products:
+        layer = layer_on(self.centers[:units], per_spread(self.scaling, spread))
         tests = [self.examples.columns(layer, part) for part in self.tested]
         if len(self.tested) < len(self.parts):
             grams = [self.examples.gram(layer, np.concatenate(self.parts[1:]))]
@@ -51,24 +67,22 @@ class Trials:
             own = [columns @ columns.T for columns in tests]
             total = sum(own[1:], own[0])
             grams = [total - gram for gram in own] if len(own) > 1 else own
-        return layer.among(self.centers[:units]), grams, tests
+        return _Products(spread, units, among_centers(layer, self.centers[:units]), grams, tests)
 
-    def score(self, setting: Setting) -> tuple[float, Floats]:
-        """The mean squared error and the outputs on held-out rows."""
+    def score(self, setting: Setting) -> Score:
         if setting not in self.results:
             spread, ridge, units = setting
-            if self.latest is None or self.latest[0] != (spread, units):
-                self.latest = (spread, units), self._products(spread, units)
-            among, grams, tests = self.latest[1]
+            if self.latest is None or (self.latest.spread, self.latest.units) != (spread, units):
+                self.latest = self._products(spread, units)
             outputs = np.hstack(
                 [
-                    output_layer(gram, units, ridge * among) @ test[: units + 1]
-                    for gram, test in zip(grams, tests, strict=True)
+                    output_layer(gram, units, ridge * self.latest.penalty) @ test[: units + 1]
+                    for gram, test in zip(self.latest.grams, self.latest.tests, strict=True)
                 ]
             ).T[self.usable]
             errors = outputs.copy()
             errors[np.arange(len(errors)), self.labels] -= 1
-            self.results[setting] = float(np.mean(errors**2)), outputs
+            self.results[setting] = Score(float(np.mean(errors**2)), outputs)
         return self.results[setting]
 
     def _climb(self, best: Setting, moves: Iterable[Callable[[Setting], Setting]]) -> Setting:
@@ -78,7 +92,7 @@ class Trials:
             while True:
                 trial = move(best)
                 gain = _LEAST_GAIN + _GAIN_PER_UNIT * (trial.units - best.units)
-                if not self.score(trial)[0] < self.score(best)[0] * (1 - gain):
+                if not self.score(trial).error < self.score(best).error * (1 - gain):
                     break
                 best = trial
             if best != start:

@@ -1,4 +1,4 @@
-"""Saving and loading models. docs/model-format.md describes the format."""
+"""Models to the header and arrays of a file, and back."""
 
 from typing import Any, ClassVar, Self
 
@@ -6,61 +6,14 @@ import numpy as np
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
-from classifiers import archive
+from classifiers.persistence import archive
+from classifiers.persistence.state import State
 from lpcore.checks import Array
 from lpcore.files import StrPath
 
-MAX_CLASSES = 4096
 _MAX_TEXT_BYTES = 2**26
-_LARGEST = 1e300
 
 _KINDS: dict[str, type["Saveable"]] = {}
-
-
-class State:
-    """The values that a file holds for one model. Each is checked as it is taken; a fault is a ValueError."""
-
-    def __init__(self, values: dict[str, Any]) -> None:
-        self._values = values
-
-    def __contains__(self, name: str) -> bool:
-        return self._values.get(name) is not None
-
-    def value(self, name: str, kind: Any = object) -> Any:
-        """A value that is an instance of kind."""
-        if name not in self._values or not isinstance(self._values[name], kind):
-            raise ValueError(f"{name!r} is missing or has the wrong type")
-        return self._values[name]
-
-    def array(
-        self,
-        name: str,
-        shape: tuple[int | None, ...],
-        *,
-        low: float = -_LARGEST,
-        high: float = _LARGEST,
-        integer: bool = False,
-    ) -> Array:
-        """A contiguous float64 (or int64) array within closed bounds. None in shape is any length from 1."""
-        array = np.asarray(self.value(name, np.ndarray | int | float))
-        if array.dtype.kind not in ("iu" if integer else "iuf"):
-            raise ValueError(f"{name!r} must hold {'integers' if integer else 'numbers'}, not {array.dtype}")
-        if array.ndim != len(shape) or any(
-            found != wanted if wanted is not None else not found
-            for found, wanted in zip(array.shape, shape, strict=True)
-        ):
-            raise ValueError(f"{name!r} has the shape {array.shape}, not {shape}")
-        array = np.asarray(array, np.int64 if integer else np.float64, order="C")
-        if array.size and not low <= array.min() <= array.max() <= high:
-            raise ValueError(f"{name!r} has values outside [{low:g}, {high:g}]")
-        return array
-
-    def labels(self, name: str) -> Array:
-        """Class labels of any type: distinct, and in order."""
-        labels = self.value(name, np.ndarray)
-        if labels.ndim != 1 or not 1 <= len(labels) <= MAX_CLASSES or not np.all(labels[:-1] < labels[1:]):
-            raise ValueError(f"{name!r} must be 1 to {MAX_CLASSES:,} distinct labels in order")
-        return labels
 
 
 class Saveable:
@@ -80,12 +33,28 @@ class Saveable:
             _KINDS[kind] = cls
 
     def save(self, path: StrPath) -> None:
-        """Write the fitted model to one file, atomically."""
+        """Write the fitted model to one file, atomically.
+
+        Parameters
+        ----------
+        path : str or Path
+            Used as it is: no extension is added.
+        """
         save(self, path)
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
-        """Read a model of this class. No code in the file is run; a damaged one raises ValueError."""
+        """Read a model of this class. No code in the file is run; a damaged one raises ValueError.
+
+        Parameters
+        ----------
+        path : str or Path
+            A file that `save` wrote.
+
+        Returns
+        -------
+        The fitted model.
+        """
         model = load(path)
         if not isinstance(model, cls):
             raise ValueError(f"{path} holds a {model._kind}, not a {cls._kind}")
@@ -207,7 +176,15 @@ def _decode_model(body: dict[str, Any], arrays: dict[str, Array]) -> Saveable:
 
 
 def save(model: Saveable, path: StrPath) -> None:
-    """Write a fitted model to one file, atomically. The path is used as it is: no extension is added."""
+    """Write a fitted model to one file, atomically.
+
+    Parameters
+    ----------
+    model : Saveable
+        One of lpcore's models, or of a class of your own that has a `kind`.
+    path : str or Path
+        Used as it is: no extension is added.
+    """
     arrays: dict[str, Array] = {}
     header = _encode(model, arrays)
     check_is_fitted(model)
@@ -215,7 +192,18 @@ def save(model: Saveable, path: StrPath) -> None:
 
 
 def load(path: StrPath) -> Any:
-    """Read a model that `save` wrote. No code in the file is run; a damaged one raises ValueError."""
+    """Read a model of any class that has been imported.
+
+    Parameters
+    ----------
+    path : str or Path
+        A file that `save` wrote. No code in it is run; a damaged one raises ValueError.
+
+    Returns
+    -------
+    Saveable
+        The fitted model.
+    """
     header, arrays = archive.read(path)
     try:
         with np.errstate(all="ignore"):

@@ -1,4 +1,4 @@
-"""Least squares on Gaussian units: growing a network, its output layer, and its error on held-out rows."""
+"""Least squares on Gaussian units: choosing them, and the output layer above them."""
 
 from typing import NamedTuple
 
@@ -7,42 +7,17 @@ from scipy.linalg import solve_triangular
 from scipy.linalg.lapack import dposv
 from scipy.optimize import minimize
 
-from classifiers.base import run_each
-from classifiers.units import scaled, unit_matrix
-from lpcore.checks import Array, Floats, frozen
-from lpcore.kernels.learn.orthogonal_least_squares import add_units
-from lpcore.kernels.learn.radial import BLOCK, NEAR, activations
+from lpcore.checks import Array, Floats
+from lpcore.kernels.learn.orthogonal_least_squares import Factorization, add_units
+from lpcore.kernels.learn.radial import Layer
 from lpcore.kernels.simd.tiles import TILE
 from lpcore.kernels.simd.vector import aligned, padded
-from lpcore.parallel import run_blocks
+from lpcore.learn.rbf.network import activation_matrix
+from lpcore.parallel import run_blocks, run_each
 
 
 def _split(picks: Array, size: int) -> list[Array]:
     return [picks[first : first + size] for first in range(0, len(picks), size)]
-
-
-class Layer(NamedTuple):
-    """Gaussian units as the kernels take them."""
-
-    scaling: Floats
-    units: Floats
-    plain: bool
-
-    @classmethod
-    def on(cls, centers: Floats, scaling: Floats) -> "Layer":
-        units = unit_matrix(scaled(centers, scaling))
-        return cls(scaling, units, bool(units[:, -1].min() < -NEAR))
-
-    def columns(self, X: Floats, picks: Array, extra: int = 0) -> Floats:
-        """(units + 1 + extra, picks): the activations, a row of ones, and zeros."""
-        out = np.empty((len(self.units) + 1 + extra, padded(len(picks), TILE)))
-        activations(X, picks, *self, aligned((X.shape[1] + 1 + BLOCK) * TILE), out)
-        out[len(self.units)], out[len(self.units) + 1 :] = 1, 0
-        return out[:, : len(picks)]
-
-    def among(self, centers: Floats) -> Floats:
-        """The units' activations at their own centres: the matrix of the smoothness penalty."""
-        return self.columns(frozen(centers), np.arange(len(centers)))[:-1]
 
 
 class Examples(NamedTuple):
@@ -52,7 +27,7 @@ class Examples(NamedTuple):
 
     def columns(self, layer: Layer, picks: Array) -> Floats:
         """(units + 1 + classes, picks): activations, the constant, and one-hot targets."""
-        columns = layer.columns(self.rows, picks, self.classes)
+        columns = activation_matrix(layer, self.rows, picks, self.classes)
         columns[len(layer.units) + 1 + self.labels[picks], np.arange(len(picks))] = 1
         return columns
 
@@ -85,7 +60,7 @@ def output_layer(gram: Floats, units: int, penalty: Floats | float = 0.0) -> Flo
         jitter *= 100  # dependent units, and rounding has made the matrix indefinite
 
 
-def grow(gram: Floats, candidates: int, most: int, summed_goal: float) -> Array:
+def choose_units(gram: Floats, candidates: int, most: int, summed_goal: float) -> Array:
     """The candidates that orthogonal least squares picks, in order."""
     width, most = padded(len(gram), TILE), min(most, candidates)
     columns, lengths = aligned(candidates, width), np.ones(width)
@@ -93,17 +68,17 @@ def grow(gram: Floats, candidates: int, most: int, summed_goal: float) -> Array:
     residual = aligned(len(gram) - candidates, width)
     residual[0], residual[1:, : len(gram)] = lengths, gram[candidates + 1 :]
     lengths[lengths == 0] = 1
-    factor, chosen = aligned(most, width), np.empty(most, np.int64)
-    count, turn = 0, max(1, 2**28 // (width * (most + len(residual))))
+    state = Factorization(columns, lengths, residual, aligned(most, width), np.empty(most, np.int64))
+    count, turn = 0, max(1, 2**28 // (width * (most + len(residual))))  # short turns, so that Ctrl-C is heard
     while count < most:
         stop = min(count + turn, most)
-        count = add_units(columns, lengths, summed_goal, count, stop, residual, factor, chosen)
+        count = add_units(state, summed_goal, count, stop)
         if count < stop:
             break
-    return chosen[:count]
+    return state.chosen[:count]
 
 
-def sharpen(
+def minimize_log_loss(
     examples: Examples,
     layer: Layer,
     picks: Array,
@@ -125,7 +100,7 @@ def sharpen(
     parts = _split(picks, max(256, 2**17 // size))
     part_ns = len(parts[0]) * (size + 100) * examples.classes / 5
     blocks = run_each(
-        lambda part: (layer.columns(examples.rows, part), examples.labels[part]), parts, part_ns
+        lambda part: (activation_matrix(layer, examples.rows, part), examples.labels[part]), parts, part_ns
     )
 
     def unwhitened(point: Floats) -> Floats:
@@ -158,24 +133,3 @@ def sharpen(
     options = {"maxiter": 12, "ftol": 3e-4, "gtol": 0}
     result = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options=options)
     return np.ascontiguousarray(unwhitened(result.x))
-
-
-def fit_temperature(outputs: Floats, labels: Array) -> float:
-    """The T for which softmax(outputs / T) has the least log loss, with Platt's slightly softened targets."""
-    outputs = (outputs - outputs.max(axis=1, keepdims=True)).T.copy()
-    doubt = 1 / (len(labels) + 2)
-    target = ((1 - doubt) * outputs[labels, np.arange(len(labels))] + doubt * outputs.mean(axis=0)).mean()
-    sharpness = 5.0
-    for _ in range(20):  # Newton's method, in steps of at most a factor of two
-        shares = np.exp(np.maximum(sharpness * outputs, -100))
-        shares *= outputs / shares.sum(axis=0)
-        means = shares.sum(axis=0)
-        curvature = ((shares * outputs).sum(axis=0) - means**2).mean()
-        step = (target - means.mean()) / max(curvature, 1e-12)
-        before, sharpness = (
-            sharpness,
-            float(np.clip(sharpness + np.clip(step, -sharpness / 2, sharpness), 0.01, 1e3)),
-        )
-        if abs(sharpness - before) < 1e-2 * before:
-            break
-    return 1 / sharpness

@@ -1,0 +1,1 @@
+"""CategoryART (Weenink & Pols): Fuzzy ART whose nodes carry class labels."""

@@ -1,0 +1,76 @@
+"""Laying out the training rows, and the class probabilities that they give."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from lpcore.checks import Array, Floats
+from lpcore.kernels.learn.kd_tree import sort_into_leaves
+from lpcore.kernels.learn.parzen import TILES, Patterns, class_sums
+from lpcore.kernels.learn.radial import BLOCK
+from lpcore.kernels.simd.tiles import TILE
+from lpcore.learn.scaling import scaled, unit_matrix
+from lpcore.learn.tiling import over_tiles
+from lpcore.parallel import run_each
+
+# With more features than this, bounding boxes rule out too little to pay for themselves.
+_MOST_BOXED_FEATURES = 8
+_SORTED_TOGETHER = 2**19
+
+
+def _sort_runs(points: Floats, order: Array, edges: Array, leaf: int) -> None:
+    """Bring neighbours together between each two edges, in points and order alike."""
+    runs = [
+        slice(start, min(start + _SORTED_TOGETHER, stop))
+        for first, stop in pairwise(edges)
+        for start in range(first, stop, _SORTED_TOGETHER)
+    ]
+    run_each(lambda run: sort_into_leaves(points[run], order[run], leaf), runs, 150 * len(points) / len(runs))
+
+
+def class_blocks(labels: Array) -> tuple[Array, Array, Array]:
+    """The order that sorts rows by class, the classes' edges, and (start, stop, class) of each block."""
+    edges = np.concatenate([[0], np.cumsum(np.bincount(labels))])
+    starts = np.concatenate([np.arange(edges[c], edges[c + 1], BLOCK) for c in range(len(edges) - 1)])
+    order = np.argsort(labels.astype(np.int16), kind="stable")
+    return order, edges, np.column_stack([starts, np.append(starts[1:], len(labels)), labels[order[starts]]])
+
+
+def lay_out(X: Floats, labels: Array, scaling: Floats) -> Patterns:
+    """The rows as Gaussian units, for a scaling that measures in spreads."""
+    order, edges, blocks = class_blocks(labels)
+    points, starts, features = scaled(X[order], scaling), blocks[:, 0], X.shape[1]
+    if features > _MOST_BOXED_FEATURES:
+        return unboxed(points, scaling, blocks)
+    _sort_runs(points, order, edges, BLOCK)
+    units, sizes = unit_matrix(points), blocks[:, 1] - starts
+    boxes = np.dstack([np.minimum.reduceat(points, starts), np.maximum.reduceat(points, starts)])
+    # By Jensen's inequality, a block's sum is at least its size times 2 ** (its mean exponent).
+    floors = np.add.reduceat(units, starts) / sizes[:, None]
+    floors[:, -1] += np.log2(sizes)
+    return Patterns(scaling, units, blocks, boxes, floors)
+
+
+def unboxed(points: Floats, scaling: Floats, blocks: Array) -> Patterns:
+    """Patterns on scaled points, of which no block is ever skipped."""
+    units = unit_matrix(points)
+    return Patterns(scaling, units, blocks, np.empty((len(blocks), 0, 2)), units[:0])
+
+
+def probabilities(patterns: Patterns, X: Floats, classes: int, tolerance: float) -> Floats:
+    """Each class's share (rows, classes) of the summed units, skipping what cannot move it by `tolerance`."""
+    count, features = len(patterns.units), X.shape[1]
+    margin = float(np.log2(tolerance) - np.log2(count)) if tolerance else -np.inf
+    picks, out = np.arange(len(X)), np.empty((len(X), classes))
+    if patterns.boxes.size and len(X) > TILE and count > 16 * BLOCK:
+        # A tile skips a block only if all its rows do, so neighbours should share a tile.
+        with np.errstate(over="ignore", invalid="ignore"):
+            _sort_runs(np.nan_to_num(X * patterns.scaling[1]), picks, np.array([0, len(X)]), TILE)
+
+    def work(part: Array, tile: Floats) -> None:
+        class_sums(X, part, patterns, margin, False, tile, out)
+        if len(far := part[np.isnan(out[part, 0])]):
+            class_sums(X, far, patterns, margin, True, tile, out)
+
+    over_tiles(work, picks, BLOCK + TILES * (features + 2 + classes), count * (features + 14) / 2, TILES)
+    return out
