@@ -13,7 +13,6 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from classifiers.base import Classifier
 from classifiers.labels import encode_groups
 from classifiers.persistence import State
-from fusion.grid import check_steps
 from fusion.members import (
     Features,
     Member,
@@ -23,23 +22,23 @@ from fusion.members import (
     takes_nan,
     usable_rows,
 )
-from fusion.probabilities import likeliest_temperature, likeliest_weights, probabilities
-from fusion.rules import linear, vote_weights
-from fusion.scores import check_weights
-from fusion.search import search_weights
+from fusion.probabilities import likeliest_temperature, likeliest_weights
+from fusion.search import check_steps, search_weights
 from fusion.training import adopt, held_out_splits, train
 from lpcore.checks import Array, Floats, choice, number
+from lpcore.weights.rules import first_choices, fused_probabilities, vote_weights
+from lpcore.weights.scores import check_weights
 
 _VOTES = {"linear": False, "vote": True, "weighted_vote": True}
 
 
 def _errors(scores: Floats, y: Array) -> Floats:
-    return np.array([np.mean(linear(member[None]) != y) for member in scores])
+    return np.array([np.mean(first_choices(member) != y) for member in scores])
 
 
 def _vote_shares(scores: Floats, y: Array) -> Floats:
     # A member without errors counts as if it had made half of one.
-    weights = vote_weights(_errors(scores, y), len(scores), floor=0.5 / len(y))
+    weights = vote_weights(_errors(scores, y), floor=0.5 / len(y))
     return weights / weights.sum() if weights.any() else np.full(len(scores), 1 / len(scores))
 
 
@@ -207,7 +206,7 @@ class Fusion(Classifier, kind="fusion.Fusion"):
         if not present.any(axis=0).all():
             raise ValueError("scores has rows that are NaN for every member")
         if present.all():
-            return probabilities(array, self.weights_, self._voting, self.temperature_)
+            return fused_probabilities(array, self.weights_, self._voting, self.temperature_)
         out = np.empty(array.shape[1:])
         left = np.ones(len(out), bool)
         while left.any():
@@ -216,7 +215,7 @@ class Fusion(Classifier, kind="fusion.Fusion"):
             # The temperature was fitted to the whole mixture, and says nothing about a part of it.
             temperature = 1.0 if self.weights_[~pattern].any() else self.temperature_
             part = array[np.ix_(pattern, rows)]
-            out[rows] = probabilities(
+            out[rows] = fused_probabilities(
                 part, weights if weights.any() else weights + 1, self._voting, temperature
             )
             left[rows] = False

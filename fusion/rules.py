@@ -1,80 +1,90 @@
 """The three combination rules of Byorick, Ramachandran and Polikar."""
 
-import math
-from collections.abc import Callable
-
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fusion.scores import check_amounts, check_scores, check_weights, not_finite, piece_size, readable
-from lpcore.checks import Floats, frozen, number
-from lpcore.kernels.simd.compile import Array, Kernel
-from lpcore.kernels.weights.combine import linear_decisions, new_batch, new_tile, vote_decisions
-from lpcore.lp.framing import Indices
-from lpcore.parallel import run_blocks
+from lpcore.checks import Array, number
+from lpcore.weights.rules import highest_sum, most_votes, vote_weights
+from lpcore.weights.scores import check_amounts, check_scores, check_weights
 
 
-def _decide(
-    rule: Kernel, new_scratch: Callable[[int, int], tuple[Array, ...]], scores: Array, weights: Floats
-) -> Indices:
-    members, samples, classes = scores.shape
-    # Scaling by a power of two changes no rounding, and keeps extreme weights from overflowing.
-    exponent = math.frexp(weights.max())[1]
-    weights = frozen(np.ldexp(weights, -exponent) if abs(exponent) > 30 else weights)
-    out = np.empty(samples, np.intp)
-    size = piece_size(scores)
+def linear(scores: ArrayLike, weights: ArrayLike | None = None) -> Array:
+    """The class with the highest weighted sum of scores.
 
-    def work(start: int, stop: int) -> None:
-        scratch = new_scratch(members, classes)
-        for first in range(start, stop, size):
-            piece = slice(first, min(first + size, stop))
-            if not rule(*readable(scores, piece), weights, *scratch, out[piece]):
-                raise not_finite()
-
-    run_blocks(work, samples, 0.5 * members * classes + 3, multiple=size)
-    return out
-
-
-def linear(scores: ArrayLike, weights: ArrayLike | None = None) -> Indices:
-    """The class with the highest weighted sum of scores, as indices (samples,).
-
-    scores: (members, samples, classes). weights: (members,), not negative; None is equal weights.
     Sums within 1e-12 (relative) of the best are tied, and the lowest index wins.
+
+    Parameters
+    ----------
+    scores : array (members, samples, classes), or a list of arrays (samples, classes)
+        Finite, of any real dtype and layout.
+    weights : array (members,), optional
+        Not negative, and not all zero. The default is equal weights.
+
+    Returns
+    -------
+    ndarray (samples,)
+        Class indices.
+
+    Examples
+    --------
+    >>> scores = [[[0.6, 0.4]], [[0.1, 0.9]]]
+    >>> linear(scores), linear(scores, [0.9, 0.1])
+    (array([1]), array([0]))
     """
-    array = check_scores(scores)
-    members = len(array)
-    checked = np.full(members, 1 / members) if weights is None else check_weights(weights, "weights", members)
-    return _decide(linear_decisions, new_batch, array, checked)
+    checked = check_scores(scores)
+    if weights is None:
+        return highest_sum(checked, np.full(checked.members, 1 / checked.members))
+    return highest_sum(checked, check_weights(weights, "weights", checked.members))
 
 
-def vote(scores: ArrayLike, weights: Floats) -> Indices:
-    """The class with the greatest weight of votes, for weights (members,) that are already checked."""
-    return _decide(vote_decisions, new_tile, check_scores(scores), weights)
+def majority_vote(scores: ArrayLike) -> Array:
+    """The class that most members put first. A tied vote goes to the highest summed score.
 
+    Parameters
+    ----------
+    scores : array (members, samples, classes), or a list of arrays (samples, classes)
+        Finite, of any real dtype and layout.
 
-def majority_vote(scores: ArrayLike) -> Indices:
-    """The class that most members put first, as indices (samples,).
+    Returns
+    -------
+    ndarray (samples,)
+        Class indices.
 
-    scores: (members, samples, classes). A tied vote goes to the highest summed score.
+    Examples
+    --------
+    >>> majority_vote([[[0.6, 0.4]], [[0.6, 0.4]], [[0.0, 1.0]]])
+    array([0])
     """
-    array = check_scores(scores)
-    return vote(array, np.ones(len(array)))
+    checked = check_scores(scores)
+    return most_votes(checked, np.ones(checked.members))
 
 
-def vote_weights(errors: ArrayLike, members: int, floor: float = 1e-6) -> Floats:
-    rates = check_amounts(errors, "errors", members, "member")
+def weighted_majority_vote(scores: ArrayLike, errors: ArrayLike, *, floor: float = 1e-6) -> Array:
+    """A vote in which each member counts ln(1 / error). A tied vote goes to the highest summed score.
+
+    Parameters
+    ----------
+    scores : array (members, samples, classes), or a list of arrays (samples, classes)
+        Finite, of any real dtype and layout.
+    errors : array (members,)
+        The share of held-out samples that each member gets wrong, from 0 to 1.
+    floor : float
+        Smaller errors count as this one.
+
+    Returns
+    -------
+    ndarray (samples,)
+        Class indices.
+
+    Examples
+    --------
+    >>> weighted_majority_vote([[[0.6, 0.4]], [[0.6, 0.4]], [[0.0, 1.0]]], errors=[0.4, 0.4, 0.1])
+    array([1])
+    """
+    checked = check_scores(scores)
+    rates = check_amounts(errors, "errors", checked.members, "member")
     if (rates > 1).any():
         raise ValueError(f"errors must be shares between 0 and 1, but one is {rates.max():g}")
     if number(floor, "floor", 0, 1) == 0:
         raise ValueError("floor must be above 0, or a member without errors gets an infinite weight")
-    return np.abs(np.log(np.maximum(rates, floor)))
-
-
-def weighted_majority_vote(scores: ArrayLike, errors: ArrayLike, *, floor: float = 1e-6) -> Indices:
-    """A vote in which each member counts ln(1 / error), as class indices (samples,).
-
-    scores: (members, samples, classes). errors: (members,), shares between 0 and 1, clipped below at floor.
-    A tied vote goes to the highest summed score.
-    """
-    array = check_scores(scores)
-    return vote(array, vote_weights(errors, len(array), floor))
+    return most_votes(checked, vote_weights(rates, floor))

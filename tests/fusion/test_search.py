@@ -41,7 +41,9 @@ def test_large_grids_at_random_points(kind, members, steps):
 
 def test_a_search_with_every_point_in_doubt_returns_to_python_now_and_then(monkeypatch):
     calls = []
-    monkeypatch.setattr("fusion.grid.mark_intervals", lambda *a: calls.append(a) or mark_intervals(*a))
+    monkeypatch.setattr(
+        "lpcore.weights.grid.mark_intervals", lambda *a: calls.append(a) or mark_intervals(*a)
+    )
     scores, y = twin.awkward_scores("subnormal", 3, 400, 8, seed=0)
     result = search_weights(scores * 1e25, y, steps=600)
     assert len(calls) > 1
@@ -100,9 +102,9 @@ def test_the_best_k():
 def test_a_grid_that_is_not_stored_gives_the_same_best_rows(monkeypatch, samples):
     scores, y = twin.soft_scores(4, samples, 3)
     whole = search_weights(scores, y, steps=30)
-    monkeypatch.setattr("fusion.search.MAX_STORED", 0)
-    monkeypatch.setattr("fusion.search._SLABS_AT_A_TIME", 5)
-    monkeypatch.setattr("fusion.grid._SLAB_POINTS", 999)
+    monkeypatch.setattr("lpcore.weights.grid_search.MAX_STORED", 0)
+    monkeypatch.setattr("lpcore.weights.grid_search._SLABS_AT_A_TIME", 5)
+    monkeypatch.setattr("lpcore.weights.grid._SLAB_POINTS", 999)
     with threads(3):
         part = search_weights(scores, y, steps=30, keep=40)
     assert not part.complete
@@ -135,7 +137,7 @@ def test_no_point_beats_the_exact_optimum(kind):
 
 @pytest.mark.parametrize("kind", ["soft", "saturated", "one one-hot", "float32", "logarithms"])
 def test_the_exact_optimum_of_many_samples(kind, monkeypatch):
-    monkeypatch.setattr("fusion.optimum._FIRST_STACK", 8)
+    monkeypatch.setattr("lpcore.weights.optimum._FIRST_STACK", 8)
     scores, y = twin.awkward_scores(kind, 3, 5000, 6, seed=0)
     assert search_weights(scores, y, steps=None).accuracy >= search_weights(scores, y, steps=600).accuracy
 

@@ -1,343 +1,249 @@
 """Count the samples that linear fusion gets right at every point of a grid of weights.
 
-A row of the grid fixes the steps of all members but the last two, which share the remaining n as (j, n - j).
-Against one rival a sample is right on one side of a line, so against all on an interval of j: its two ends go
-into a difference array, and prefix sums give the counts. Lanes are rows.
+Against one competitor a sample is right on one side of a boundary (see `grid_boundaries`), so against all of
+them on an interval of each row: from the highest lower end to the lowest upper end. The interval is marked in
+a difference array, with + at its start and - at its stop, and prefix sums give the counts. Lanes are rows.
 
-A line is known to within a narrow band. Grid points inside it, such as exact ties, are decided by the very
-sums that `linear_decisions` makes.
+Grid points inside a boundary's band, such as exact ties, are decided one by one, by the very sums that
+`linear_decisions` makes.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from lpcore.kernels.simd.compile import Array, kernel
 from lpcore.kernels.simd.vector import (
     LANES,
+    Mask,
     Vec,
     aligned,
     any_lane,
     broadcast,
     fma,
-    load,
-    mask_bits,
+    get,
     maximum,
     minimum,
-    padded,
+    put,
     select,
     splat,
-    store,
 )
-from lpcore.kernels.weights.combine import TIE, lowest_tie
-from lpcore.kernels.weights.rivals import CLEAR, EARLIER, SAMPLE, SCORES, TINY
+from lpcore.kernels.weights.competitors import Pairs
+from lpcore.kernels.weights.decisions import lowest_tie
+from lpcore.kernels.weights.grid_boundaries import (
+    BAND,
+    LEVEL,
+    SLOPES,
+    Block,
+    Boundaries,
+    find_boundaries,
+    list_crossing,
+    sift_boundaries,
+)
 
-TILE = 4 * LANES
-# Lines are sifted once for this many rows: most pass by a block without crossing it.
-_BLOCK = 64
-_MOST_WORK = 10**8
-# Adding this rounds to an integer, which then stands in the low bits. "Slots" below are stored that way.
-_ROUNDER = 2.0**52
+_VECTORS = 4  # of rows in a tile: enough independent sums to keep the processor busy
+TILE = _VECTORS * LANES
+_BLOCK = 64  # rows for which the boundaries are sifted once
+_MOST_WORK = 10**8  # products spent on points in doubt before Python gets a turn, and can notice Ctrl-C
 
-# A tile holds, for each of its rows: the slots of j = 0 and j = n + 1; the slots where a sample is surely
-# right from and to, and possibly so; n + 1; then the fixed steps, and after them the same as weights.
-_BEGIN, _END, _FROM, _TO, _MAYBE, _NEXT, _SIZE, _FIXED = range(0, 8 * TILE, TILE)
-# A duel's line: j + 1/2 at fixed steps of 0, the band's half width (negative at an upper end), slopes.
-_LEVEL, _BAND, _SLOPES = range(3)
-# What a line does to a block, in a form that can be summed: bound it from below or above, or shut it out.
-_BITS = 17  # a call takes fewer than 2**17 duels
-_COUNT = 2**_BITS - 1
-_BELOW, _ABOVE, _SHUT = 1, 2**_BITS, 2 ** (2 * _BITS)
-# A contest that crosses a block: its sample, and its ranges in the lists of lower and upper ends.
-_CONTEST, _SAMPLE, _LOWER, _LOWER_STOP, _UPPER, _UPPER_STOP, _KEY, _ENTRY = range(8)
-_SORTED = 6
-_KEYS = _SORTED**2
+# A *slot* is an index into the marks, plus this. Adding a number to a slot rounds it to an integer, and
+# leaves the index in the low bits of the float, so no conversion is needed.
+_SLOT_ZERO = 2.0**52
 
 
-def new_scratch(edges: Array, members: int) -> tuple[Array, ...]:
-    """The last arguments of `mark_intervals`."""
-    duels = padded(int(edges[-1])) + LANES
-    tile = aligned((_FIXED // TILE + 2 * members) * TILE)
-    return (
-        aligned(members + 1, duels, zeroed=False),
-        np.empty((duels, members)),
-        np.empty(duels, np.int64),
-        np.empty((2, duels), np.uint32),
-        np.empty((2, len(edges), _ENTRY), np.uint32),
-        np.empty(_KEYS + 1, np.uint32),
-        tile,
-        tile.view(np.uint64),
-    )
+class Rows(NamedTuple):
+    """Rows of a grid, in whole tiles."""
+
+    steps: int  # of the grid
+    shares: Array  # (rows, members - 1) the fixed steps, then n
+    first_marks: Array  # (rows,) each row owns n + 2 marks from here
 
 
-@kernel(inner=True)
-def _draw_lines(duels: Array, count: int, steps: int, columns: Array, lines: Array, gains: Array) -> None:
-    """Write each duel's line as a column and as a row. A sample gains nothing where a shadow beats it."""
-    members, stride, width = lines.shape[1], duels.shape[1], columns.shape[1]
-    for first in range(0, count, LANES):
-        own, rival = SCORES * stride + first, (SCORES + members) * stride + first
-        earlier = load(duels, EARLIER * stride + first) != 0.0
-        lowest = highest = size = splat(0.0)
-        apart = earlier & ~earlier
-        for at in range(0, members * stride, stride):
-            mine, other = load(duels, own + at), load(duels, rival + at)
-            lowest, highest, size = minimum(lowest, mine), maximum(highest, mine), maximum(size, abs(other))
-            apart |= select(earlier, mine - other, other - mine) > TIE / 10 * maximum(abs(mine) - TINY, 0.0)
-        # A shadow is a rival that, at all weights, either ties or does what its index does in a tie. It needs
-        # no line, whose band could cover the grid.
-        shadow = ~apart & ((lowest == 0.0) | (highest == 0.0))
-        scale = 1.0 / (maximum(size, maximum(highest, -lowest)) + TINY)
-        at = (members - 1) * stride
-        last = load(duels, own + at) * scale - load(duels, rival + at) * scale
-        rise = load(duels, own + at - stride) * scale - load(duels, rival + at - stride) * scale - last
-        run = select(shadow, 0.0, 1.0 / select(abs(rise) > CLEAR, rise, CLEAR))
-        store(columns, _LEVEL * width + first, select(shadow, -1.0, 0.5) - steps * last * run)
-        store(columns, _BAND * width + first, select(shadow, CLEAR, 3 * CLEAR * steps * run))
-        for m in range(members - 2):
-            lead = load(duels, own + m * stride) * scale - load(duels, rival + m * stride) * scale
-            store(columns, (_SLOPES + m) * width + first, (last - lead) * run)
-        beaten = mask_bits(shadow & earlier)
-        if beaten:
-            for i in range(min(LANES, count - first)):
-                gains[int(duels[SAMPLE, first + i])] *= ~beaten >> i & 1
-    for m in range(members):
-        for line in range(count):
-            lines[line, m] = columns[m, line]
+class RowTile(NamedTuple):
+    """TILE rows, and one sample's interval on each of them."""
+
+    fixed_steps: Array  # (members - 2, TILE)
+    weights: Array  # (members, TILE) at the points in hand
+    length: Array  # n + 1
+    begin: Array  # the slot of j = 0
+    end: Array  # the slot of j = n + 1
+    start: Array  # the slot from which the sample is surely right
+    stop: Array  # and the one up to which it is
+    doubt: Array  # at the end in hand, the slot from or up to which it may be right
+    point: Array  # a vector of slots in doubt, and one of the slots that close their intervals
 
 
-@kernel(inner=True)
-def _sift(columns: Array, count: int, steps: int, box: Array, running: Array, picks: Array) -> None:
-    """List the lower and upper ends that cross a box: the middles, then half widths, of the fixed steps.
-
-    running[i] sums what the lines before i do to it.
-    """
-    members, width = len(columns) - 1, columns.shape[1]
-    for first in range(0, count, LANES):
-        middle, band = load(columns, _LEVEL * width + first) - 0.5, load(columns, _BAND * width + first)
-        from_start = from_end = 2.0 * abs(band)
-        room = splat(steps)
-        for m in range(members - 2):
-            slope = load(columns, (_SLOPES + m) * width + first)
-            middle, room = fma(slope, broadcast(box, 2 * m), middle), room - broadcast(box, 2 * m)
-            from_start = fma(abs(slope), broadcast(box, 2 * m + 1), from_start)
-            from_end = fma(abs(slope + 1.0), broadcast(box, 2 * m + 1), from_end)
-        before, after = middle + from_start < 0.0, middle - from_end > room
-        lower = select(before, 0.0, select(after, _SHUT, _BELOW))
-        store(
-            columns,
-            members * width + first,
-            select(band > 0.0, lower, select(after, 0.0, select(before, _SHUT, _ABOVE))),
-        )
-    total = running[0] = 0
-    for line in range(count):
-        picks[0, np.uintp(total & _COUNT)] = picks[1, np.uintp(total >> _BITS & _COUNT)] = line
-        total += int(columns[members, line])
-        running[line + 1] = total
+def new_row_tile(members: int) -> RowTile:
+    return RowTile(aligned(members, TILE), aligned(members, TILE), *aligned(7, TILE))
 
 
-@kernel(inner=True)
-def _enter(
-    edges: Array, duels: Array, gains: Array, running: Array, live: Array, heads: Array
-) -> tuple[int, int]:
-    """Put the contests that cross the block into live[1], by their numbers of lines, for predictable loops.
+@kernel(inline=True)
+def _load_rows(rows: Rows, first: int, tile: RowTile) -> None:
+    fixed = rows.shares.shape[1] - 1
+    for i in range(TILE):
+        tile.length[i] = rows.shares[first + i, fixed] + 1
+        tile.begin[i] = _SLOT_ZERO + rows.first_marks[first + i]
+        tile.end[i] = tile.begin[i] + tile.length[i]
+        for m in range(fixed):
+            tile.fixed_steps[m, i] = rows.shares[first + i, m]
+            tile.weights[m, i] = rows.shares[first + i, m] / rows.steps
 
-    Returns how many they are, and the summed gains of those that are right throughout.
-    """
-    count = certain = 0
-    for key in range(_KEYS + 1):
-        heads[key] = 0
-    for k in range(len(edges) - 1):
-        first, last = running[np.uintp(edges[k])], running[np.uintp(edges[k + 1])]
-        key = min((last - first) & _COUNT, _SORTED - 1) * _SORTED
-        key += min((last - first) >> _BITS & _COUNT, _SORTED - 1)
-        at, sample = np.uintp(count), np.uintp(np.intp(duels[SAMPLE, np.uintp(edges[k])]))
-        live[0, at, _CONTEST], live[0, at, _SAMPLE], live[0, at, _KEY] = k, sample, key
-        live[0, at, _LOWER], live[0, at, _LOWER_STOP] = first & _COUNT, last & _COUNT
-        live[0, at, _UPPER], live[0, at, _UPPER_STOP] = (
-            first >> _BITS & _COUNT,
-            last >> _BITS & _COUNT,
-        )
-        count += (key > 0) & (last - first < _SHUT)
-        certain += gains[sample] * (last == first)
-    for k in range(count):
-        heads[live[0, k, _KEY] + np.uintp(1)] += 1
-    for key in range(_KEYS):
-        heads[key + 1] += heads[key]
-    for k in range(count):
-        at = heads[live[0, k, _KEY]]
-        heads[live[0, k, _KEY]] = at + 1
-        for field in range(_KEY):
-            live[1, at, field] = live[0, k, field]
-    return count, certain
+
+@kernel(inline=True)
+def _mark(marks: Array, slots: Array, first: int, count: int, amount: int) -> None:
+    for i in range(count):
+        marks[np.uint32(np.float64(slots[np.uintp(first + i)]).view(np.uint64))] += amount
 
 
 @kernel(inline=True)
 def _tighter(a: Vec, b: Vec, upper: bool) -> Vec:
+    """Of two upper ends the lower, and of two lower ends the higher."""
     return minimum(a, b) if upper else maximum(a, b)
 
 
 @kernel(inline=True)
-def _place(tile: Array, at: int, sure: Vec, maybe: Vec, limit: int, upper: bool) -> Vec:
-    begin, bound = load(tile, _BEGIN + at), load(tile, limit + at)
-    sure, maybe = _tighter(begin + sure, bound, not upper), _tighter(begin + maybe, bound, not upper)
-    store(tile, (_TO if upper else _FROM) + at, sure)
-    store(tile, _MAYBE + at, maybe)
+def _store_end(tile: RowTile, vector: int, sure: Vec, maybe: Vec, limit: Array, upper: bool) -> Mask:
+    """Store one vector of ends as slots, none beyond `limit`. Returns the rows with points in doubt."""
+    begin, furthest = get(tile.begin, vector), get(limit, vector)
+    sure, maybe = _tighter(begin + sure, furthest, not upper), _tighter(begin + maybe, furthest, not upper)
+    put(tile.stop if upper else tile.start, vector, sure)
+    put(tile.doubt, vector, maybe)
     return sure != maybe
 
 
 @kernel(inline=True)
-def _find_ends(
-    lines: Array, picks: Array, first: int, last: int, tile: Array, limit: int, upper: bool
+def _find_end(
+    boundaries: Array, listed: Array, first: int, stop: int, tile: RowTile, limit: Array, upper: bool
 ) -> bool:
-    """Store one end of each row's interval, kept within the slots at `limit`. True if any is in doubt."""
-    width = lines.shape[1]
-    s0 = s1 = s2 = s3 = splat(0.0)
+    """Store the tightest of a sample's lower (or upper) ends on each row. True if any point is in doubt.
+
+    That is the greatest (or least) of level + slopes · fixed_steps ± band over the listed boundaries. The
+    four vectors of rows are spelled out, which keeps them in registers.
+    """
+    width, fixed = boundaries.shape[1], tile.fixed_steps
+    sure0 = sure1 = sure2 = sure3 = splat(0.0)
     if upper:
-        s0, s1 = load(tile, _SIZE), load(tile, _SIZE + LANES)
-        s2, s3 = load(tile, _SIZE + 2 * LANES), load(tile, _SIZE + 3 * LANES)
-    m0, m1, m2, m3 = s0, s1, s2, s3
-    for pick in range(first, last):
-        line = np.intp(picks[np.uintp(upper), np.uintp(pick)]) * width
-        j0 = j1 = j2 = j3 = broadcast(lines, line + _LEVEL)
-        m, at = _SLOPES, _FIXED
-        while m < width:
-            slope = broadcast(lines, line + m)
-            j0, j1 = fma(slope, load(tile, at), j0), fma(slope, load(tile, at + LANES), j1)
-            j2, j3 = fma(slope, load(tile, at + 2 * LANES), j2), fma(slope, load(tile, at + 3 * LANES), j3)
-            m, at = m + 1, at + TILE
-        band = broadcast(lines, line + _BAND)
-        s0, m0 = _tighter(s0, j0 + band, upper), _tighter(m0, j0 - band, upper)
-        s1, m1 = _tighter(s1, j1 + band, upper), _tighter(m1, j1 - band, upper)
-        s2, m2 = _tighter(s2, j2 + band, upper), _tighter(m2, j2 - band, upper)
-        s3, m3 = _tighter(s3, j3 + band, upper), _tighter(m3, j3 - band, upper)
+        sure0, sure1 = get(tile.length, 0), get(tile.length, 1)
+        sure2, sure3 = get(tile.length, 2), get(tile.length, 3)
+    maybe0, maybe1, maybe2, maybe3 = sure0, sure1, sure2, sure3
+    for k in range(first, stop):
+        boundary = np.intp(listed[np.uintp(k)]) * width
+        j0 = j1 = j2 = j3 = broadcast(boundaries, boundary + LEVEL)
+        coefficient, at = SLOPES, 0
+        while coefficient < width:
+            slope = broadcast(boundaries, boundary + coefficient)
+            j0, j1 = fma(slope, get(fixed, at), j0), fma(slope, get(fixed, at + 1), j1)
+            j2, j3 = fma(slope, get(fixed, at + 2), j2), fma(slope, get(fixed, at + 3), j3)
+            coefficient, at = coefficient + 1, at + _VECTORS
+        band = broadcast(boundaries, boundary + BAND)
+        sure0, maybe0 = _tighter(sure0, j0 + band, upper), _tighter(maybe0, j0 - band, upper)
+        sure1, maybe1 = _tighter(sure1, j1 + band, upper), _tighter(maybe1, j1 - band, upper)
+        sure2, maybe2 = _tighter(sure2, j2 + band, upper), _tighter(maybe2, j2 - band, upper)
+        sure3, maybe3 = _tighter(sure3, j3 + band, upper), _tighter(maybe3, j3 - band, upper)
     return any_lane(
-        _place(tile, 0, s0, m0, limit, upper)
-        | _place(tile, LANES, s1, m1, limit, upper)
-        | _place(tile, 2 * LANES, s2, m2, limit, upper)
-        | _place(tile, 3 * LANES, s3, m3, limit, upper)
+        _store_end(tile, 0, sure0, maybe0, limit, upper)
+        | _store_end(tile, 1, sure1, maybe1, limit, upper)
+        | _store_end(tile, 2, sure2, maybe2, limit, upper)
+        | _store_end(tile, 3, sure3, maybe3, limit, upper)
     )
 
 
 @kernel(inline=True)
-def _add(marks: Array, slots: Array, first: int, count: int, amount: int) -> None:
-    for i in range(count):
-        marks[np.uint32(slots[np.uintp(first + i)])] += amount
-
-
-@kernel(inline=True)
-def _fuse(duels: Array, first: int, tile: Array, at: int) -> Vec:
-    members = (len(duels) - SCORES) // 2
+def _weighted_sum(scores: Array, pair: int, weights: Array, vector: int) -> Vec:
+    members, stride = scores.shape
     fused = splat(0.0)
     for m in range(members):
-        fused += load(tile, _FIXED + (members + m) * TILE + at) * broadcast(duels, first + m * duels.shape[1])
+        fused += get(weights, m * _VECTORS + vector) * broadcast(scores, m * stride + pair)
     return fused
 
 
 @kernel(inner=True)
-def _settle(
-    duels: Array, contest: Array, unit: int, steps: int, tile: Array, slots: Array, upper: bool, marks: Array
+def _decide_doubts(
+    pairs: Pairs, number: int, units: int, steps: int, tile: RowTile, upper: bool, marks: Array
 ) -> int:
-    """Decide the points in doubt at one end of the intervals, one by one. Returns how much work that was."""
+    """Mark the points in doubt at which open sample `number` is right. Returns the products spent."""
+    members, first_pair, stop_pair = len(pairs.own), pairs.starts[number], pairs.starts[number + 1]
     work = 0
-    members, stride = (len(duels) - SCORES) // 2, duels.shape[1]
-    last_weight = _FIXED + (2 * members - 1) * TILE
-    for at in range(0, TILE, LANES):
-        slot, stop = (
-            load(tile, (_TO if upper else _MAYBE) + at),
-            load(tile, (_MAYBE if upper else _FROM) + at),
-        )
+    for vector in range(_VECTORS):
+        if upper:
+            slot, stop = get(tile.stop, vector), get(tile.doubt, vector)
+        else:
+            slot, stop = get(tile.doubt, vector), get(tile.start, vector)
         while any_lane(slot < stop):
-            store(tile, last_weight - TILE + at, (slot - load(tile, _BEGIN + at)) / steps)
-            store(tile, last_weight + at, (load(tile, _END + at) - 1.0 - slot) / steps)
-            own = _fuse(duels, SCORES * stride + contest[0], tile, at)
-            earlier, best = splat(-np.inf), own
-            for duel in range(contest[0], contest[1]):
-                fused = _fuse(duels, (SCORES + members) * stride + duel, tile, at)
-                best = maximum(best, fused)
-                earlier = select(
-                    broadcast(duels, EARLIER * stride + duel) != 0.0, maximum(earlier, fused), earlier
-                )
-            right = (slot < stop) & (own >= lowest_tie(best)) & (earlier < lowest_tie(best))
-            store(tile, _NEXT, slot)
-            store(tile, _NEXT + LANES, select(right, slot + 1.0, slot))
-            _add(marks, slots, _NEXT, LANES, unit)
-            _add(marks, slots, _NEXT + LANES, LANES, -unit)
+            j, n_less_j = slot - get(tile.begin, vector), get(tile.end, vector) - 1.0 - slot
+            put(tile.weights, (members - 2) * _VECTORS + vector, j / steps)
+            put(tile.weights, (members - 1) * _VECTORS + vector, n_less_j / steps)
+            best = own = _weighted_sum(pairs.own, first_pair, tile.weights, vector)
+            best_earlier = splat(-np.inf)  # among the classes that win a tie
+            for pair in range(first_pair, stop_pair):
+                other = _weighted_sum(pairs.other, pair, tile.weights, vector)
+                best = maximum(best, other)
+                loses_ties = broadcast(pairs.loses_ties, pair) != 0.0
+                best_earlier = select(loses_ties, maximum(best_earlier, other), best_earlier)
+            right = (slot < stop) & (own >= lowest_tie(best)) & (best_earlier < lowest_tie(best))
+            # An interval of one point where the sample is right, and an empty one where it is not.
+            put(tile.point, 0, slot)
+            put(tile.point, 1, select(right, slot + 1.0, slot))
+            _mark(marks, tile.point, 0, LANES, units)
+            _mark(marks, tile.point, LANES, LANES, -units)
             slot = minimum(slot + 1.0, stop)
-            work += members * (2 + contest[1] - contest[0])
+            work += members * (2 + stop_pair - first_pair)
     return work
 
 
 @kernel
 def mark_intervals(
-    edges: Array,
-    duels: Array,
-    units: Array,
-    gains: Array,
-    steps: int,
-    rows: Array,
-    begins: Array,
-    marks: Array,
-    columns: Array,
-    lines: Array,
-    running: Array,
-    picks: Array,
-    live: Array,
-    heads: Array,
-    tile: Array,
-    slots: Array,
+    pairs: Pairs, units: Array, rows: Rows, boundaries: Boundaries, block: Block, tile: RowTile, marks: Array
 ) -> int:
-    """Add each contest's intervals to the difference array `marks`. gains is a copy of the samples' units.
+    """Add each open sample's intervals to the difference array `marks`, with the height of its units.
 
-    rows is (rows, members - 1), padded to whole tiles: the fixed steps, then n. Row r owns n + 2 marks from
-    begins[r]. Returns how many rows are done: all, unless very many points were in doubt.
+    Returns how many rows are done: all, unless very many points were in doubt.
     """
-    members = lines.shape[1]
-    fixed, work = members - 2, 0
-    _draw_lines(duels, edges[len(edges) - 1], steps, columns, lines, gains)
-    for block in range(0, len(rows), _BLOCK):
-        stop = min(block + _BLOCK, len(rows))
-        for m in range(fixed):
-            least, most = steps, 0
-            for r in range(block, stop):
-                least, most = min(least, rows[r, m]), max(most, rows[r, m])
-            tile[2 * m], tile[2 * m + 1] = (most + least) / 2, (most - least) / 2
-        _sift(columns, edges[len(edges) - 1], steps, tile, running, picks)
-        count, certain = _enter(edges, duels, gains, running, live, heads)
+    pair_count, row_count, steps = pairs.starts[len(pairs.starts) - 1], len(rows.shares), rows.steps
+    by_pair, work = boundaries.by_pair, 0
+    find_boundaries(pairs, steps, boundaries)
+    for first_row in range(0, row_count, _BLOCK):
+        stop_row = min(first_row + _BLOCK, row_count)
+        sift_boundaries(boundaries, pair_count, steps, rows.shares[first_row:stop_row], block)
+        crossing, always_right = list_crossing(pairs, boundaries.gains, block)
 
-        for first in range(block, stop, TILE):
-            for i in range(TILE):
-                tile[_SIZE + i] = rows[first + i, fixed] + 1
-                tile[_BEGIN + i] = _ROUNDER + begins[first + i]
-                tile[_END + i] = tile[_BEGIN + i] + tile[_SIZE + i]
-                for m in range(fixed):
-                    tile[_FIXED + m * TILE + i] = rows[first + i, m]
-                    tile[_FIXED + (members + m) * TILE + i] = rows[first + i, m] / steps
-            from_start = certain
-            for k in range(count):
-                entry = live[1, k]
-                gain, limit = gains[entry[_SAMPLE]], _BEGIN
-                if entry[_LOWER] == entry[_LOWER_STOP]:
-                    from_start += gain
+        for first in range(first_row, stop_row, TILE):
+            _load_rows(rows, first, tile)
+            right_from_begin = always_right
+            for k in range(crossing):
+                each = block.crossing[k]
+                gain, earliest_stop = boundaries.gains[each.sample], tile.begin
+                if each.first_lower == each.stop_lower:
+                    right_from_begin += gain
                 else:
-                    limit = _FROM
-                    if _find_ends(lines, picks, entry[_LOWER], entry[_LOWER_STOP], tile, _END, False):
-                        contest, unit = edges[entry[_CONTEST] :], units[entry[_SAMPLE]]
-                        work += _settle(duels, contest, unit, steps, tile, slots, False, marks)
-                    _add(marks, slots, _FROM, TILE, gain)
-                if entry[_UPPER] != entry[_UPPER_STOP]:
-                    if _find_ends(lines, picks, entry[_UPPER], entry[_UPPER_STOP], tile, limit, True):
-                        contest, unit = edges[entry[_CONTEST] :], units[entry[_SAMPLE]]
-                        work += _settle(duels, contest, unit, steps, tile, slots, True, marks)
-                    _add(marks, slots, _TO, TILE, -gain)
-            _add(marks, slots, _BEGIN, TILE, from_start)
+                    if _find_end(
+                        by_pair, block.lower, each.first_lower, each.stop_lower, tile, tile.end, False
+                    ):
+                        work += _decide_doubts(
+                            pairs, each.number, units[each.sample], steps, tile, False, marks
+                        )
+                    _mark(marks, tile.start, 0, TILE, gain)
+                    earliest_stop = tile.start
+                # An interval without an upper end needs no mark: each row is summed by itself.
+                if each.first_upper != each.stop_upper:
+                    if _find_end(
+                        by_pair, block.upper, each.first_upper, each.stop_upper, tile, earliest_stop, True
+                    ):
+                        work += _decide_doubts(
+                            pairs, each.number, units[each.sample], steps, tile, True, marks
+                        )
+                    _mark(marks, tile.stop, 0, TILE, -gain)
+            _mark(marks, tile.begin, 0, TILE, right_from_begin)
             if work > _MOST_WORK:
                 return first + TILE
-    return len(rows)
+    return row_count
 
 
 @kernel
-def sum_marks(marks: Array, offsets: Array, certain: int, out: Array) -> None:
-    """The counts of all rows, one row after another."""
-    for r in range(len(offsets) - 1):
-        total = certain
-        for slot in range(np.uintp(offsets[r]), np.uintp(offsets[r + 1] - 1)):
-            total += marks[slot]
-            out[np.uintp(slot - np.uintp(r))] = total
+def sum_marks(marks: Array, first_marks: Array, always_right: int, out: Array) -> None:
+    """Write the counts of all rows, one row after another. A row has one mark more than it has points."""
+    for row in range(len(first_marks) - 1):
+        total = always_right
+        for mark in range(np.uintp(first_marks[row]), np.uintp(first_marks[row + 1] - 1)):
+            total += marks[mark]
+            out[np.uintp(mark - np.uintp(row))] = total
