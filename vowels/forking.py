@@ -1,7 +1,4 @@
-"""Forked workers for audio.
-
-Between its short kernels, work on audio holds Python's lock, so threads only get in each other's way.
-"""
+"""Forked workers for users' own `walk` functions, which mostly hold Python's lock."""
 
 import multiprocessing
 import os
@@ -23,9 +20,9 @@ _allowed = ContextVar("forks_allowed", default=False)
 
 @contextmanager
 def allow_forks() -> Iterator[None]:
-    """Inside the block, long work on audio with no executor may fork a process for each thread allowed.
+    """Inside the block, a long `walk` with your own function may fork a process for each thread allowed.
 
-    The `vowels` command runs in such a block. It has an effect on Linux only, and none on results.
+    It has an effect on Linux only, and none on results. `measure` and the commands use threads and need none.
     """
     before = _allowed.set(sys.platform == "linux")
     try:

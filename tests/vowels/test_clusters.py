@@ -78,7 +78,6 @@ def test_forks_when_allowed(folder, expected, monkeypatch):
         assert not processes()
         with allow_forks():
             assert processes()
-            assert table_bytes(folder, batch_size=8) == expected
             with lpcore.threads(1):
                 assert not processes()
 

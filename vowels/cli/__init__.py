@@ -14,7 +14,6 @@ import typer
 
 from vowels.cli import messages
 from vowels.cli.messages import notice
-from vowels.forking import allow_forks
 
 __all__ = ["app", "main", "run"]
 
@@ -106,8 +105,7 @@ def main() -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Where the encoding lacks a label's letters, as cp1252 lacks IPA's, they are spelled out: \u0259.
         sys.stdout.reconfigure(errors="backslashreplace")
-    with allow_forks():
-        status = run(sys.argv[1:])
+    status = run(sys.argv[1:])
     if status == _INTERRUPTED:
         _stop()
     sys.exit(status)

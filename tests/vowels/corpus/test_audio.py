@@ -33,7 +33,7 @@ def test_sphere_is_known_by_content(tmp_path, order):
 def test_depths_and_channels(tmp_path, ending, subtype):
     stereo = np.column_stack([SAMPLES, SAMPLES[::-1]])
     soundfile.write(path := tmp_path / f"x.{ending}", stereo, 44_100, subtype)
-    np.testing.assert_array_equal(read_audio(path)[0], stereo.mean(axis=1))
+    np.testing.assert_array_equal(read_audio(path, channel="mean")[0], stereo.mean(axis=1))
     np.testing.assert_array_equal(read_audio(path, channel=2)[0], stereo[:, 1])
     with pytest.raises(ValueError, match="no channel 3: the audio has 2"):
         read_audio(path, channel=3)
@@ -44,7 +44,7 @@ def test_depths_and_channels(tmp_path, ending, subtype):
 def test_real_files(data):
     stereo = data / "sphere_stereo" / "stereo.sph"
     expected = np.frombuffer(stereo.read_bytes()[1024:], "<i2").reshape(-1, 2).mean(axis=1) / 32768
-    np.testing.assert_array_equal(read_audio(stereo)[0], expected)
+    np.testing.assert_array_equal(read_audio(stereo, channel="mean")[0], expected)
     wav, original = (data / "timit_sample" / "dr1-fvmh0" / name for name in ("sa2.wav", "sa2.sph"))
     np.testing.assert_array_equal(read_audio(wav)[0], read_audio(original)[0])
 

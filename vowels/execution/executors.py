@@ -1,0 +1,70 @@
+"""Where tasks run: on this process's threads, in its forks, or on the caller's executor."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor, as_completed
+from typing import TypeVar
+
+from lpcore.parallel import run_blocks, thread_count
+from vowels.forking import forked_workers
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+_TASK_NS = 1e9  # so long that the thread driver hands tasks out one by one
+
+
+def on_executor(
+    run: Callable[[Task], Result],
+    tasks: Sequence[Task],
+    collect: Callable[[Result], None],
+    executor: Executor,
+) -> None:
+    """Call collect(run(task)) for every task, in any order. `collect` is called on this thread."""
+    futures = set()
+    try:
+        for task in tasks:
+            futures.add(executor.submit(run, task))
+        for future in as_completed(futures):
+            futures.remove(future)
+            collect(future.result())
+    finally:
+        for future in futures:
+            future.cancel()
+
+
+def on_threads(
+    run: Callable[[Task], Result], tasks: Sequence[Task], collect: Callable[[Result], None]
+) -> None:
+    """As `on_executor`, on as many threads as `lpcore.threads` allows. This thread is one of them."""
+    caller = threading.current_thread()
+    finished: list[Result] = []
+
+    def work(start: int, stop: int) -> None:
+        for task in tasks[start:stop]:
+            finished.append(run(task))
+        while finished and threading.current_thread() is caller:
+            collect(finished.pop())
+
+    run_blocks(work, len(tasks), _TASK_NS)
+    work(0, 0)
+
+
+def here_or_in_forks(
+    run: Callable[[Task], Result], tasks: Sequence[Task], collect: Callable[[Result], None]
+) -> None:
+    """As `on_executor`, on this thread alone unless `vowels.forking.allow_forks` is in force."""
+    # The first task loads whatever the forks can then share. The second shows the pace.
+    seconds = 0.0
+    for task in tasks[:2]:
+        began = time.thread_time()
+        collect(run(task))
+        seconds = time.thread_time() - began
+    rest = tasks[2:]
+    with forked_workers(seconds * len(rest), min(thread_count(), len(rest))) as pool:
+        if pool:
+            on_executor(run, rest, collect, pool)
+        else:
+            for task in rest:
+                collect(run(task))
