@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import time
 import pandas as pd
 import pytest
 
+import lpcore
 from tests.vowels.corpora import corpus, recording, textgrid
 from vowels import cli
 
@@ -88,7 +90,7 @@ def test_tokens_that_cannot_be_normalised_are_counted(run, tmp_path):
     recording(corpus(tmp_path) / "lone.wav", "a")
     code, errors = run("measure", tmp_path, "-o", tmp_path / "t.csv", "--normalize", "lobanov")
     assert code == 0
-    assert "1 not normalised: speaker has too few tokens" in errors
+    assert re.search("1 not normalised: .*too few tokens", errors)
 
 
 def test_a_missing_extra_gives_its_command(run, tmp_path, monkeypatch):
@@ -162,7 +164,6 @@ main()"""
             assert process.wait(20) in (128 + number, -signal.SIGKILL)  # the whole run takes minutes
         finally:
             process.kill()
-        # The pipe closes only when the forked workers are gone too.
         assert "Traceback" not in process.communicate(timeout=20)[1]
     assert len(list(tmp_path.iterdir())) == 3
 
@@ -228,6 +229,8 @@ def test_messages_name_the_running_commands_flags(run, tmp_path, monkeypatch, ra
 
 
 def test_version_and_the_order_of_the_help(capsys):
+    assert cli.run(["--version"]) == 0
+    assert capsys.readouterr().out == f"lpcore {lpcore.__version__}\n"
     assert cli.run(["--help"]) == 0
     names = [line.split()[0] for line in capsys.readouterr().out.partition("Commands:\n")[2].splitlines()]
     assert names[:2] == ["demo", "measure"]

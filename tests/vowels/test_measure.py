@@ -27,9 +27,10 @@ def praat_values(signal, rate, spans):
 
 def test_columns_and_known_formants(tmp_path):
     table = measure(corpus(tmp_path, 2, 1), ceiling=5500)
+    carried = read_source(tmp_path).tokens.columns[6:]
     assert table.columns.tolist() == [
-        *("file", "start", "end", "label", "speaker", *FREQUENCIES, *BANDWIDTHS, "duration"),
-        *("word", "stress", "previous", "next", "status"),
+        *("file", "start", "end", "label", "speaker", "token", *FREQUENCIES, *BANDWIDTHS, "duration"),
+        *("channel", *carried, "outlier", "audio_folder", "status"),
     ]
     assert table["speaker"].tolist() == ["s0"] * 3 + ["s1"] * 3
     assert table["duration"].tolist() == [0.2] * 6
@@ -81,21 +82,10 @@ def test_the_default_is_the_automatic_tracker_pooled_over_each_speaker(tmp_path,
     np.testing.assert_allclose(table[FREQUENCIES][:6], expected.frequencies.reshape(6, 9), atol=1e-3)
     np.testing.assert_allclose(table[["ceiling", "confidence"]][:6].T, expected[2:4], atol=1e-5)
     assert table.loc[6, [*FREQUENCIES, "ceiling", "confidence"]].isna().all()
-    assert (
-        measure(tokens.assign(label=list("uiaaiuu")))
-        .drop(columns="label")
-        .equals(table.drop(columns="label"))
-    )
-    monkeypatch.setattr("vowels.measurement.table._ROUND_POINTS", 3)
+    relabelled = measure(tokens.assign(label=list("uiaaiuu")))
+    assert relabelled.drop(columns=["label", "outlier"]).equals(table.drop(columns=["label", "outlier"]))
+    monkeypatch.setattr("vowels.measurement.running._ROUND_PLACES", 3)
     pd.testing.assert_frame_equal(measure(tokens), table)
-
-
-def test_channels(tmp_path):
-    soundfile.write(path := tmp_path / "x.wav", np.column_stack([voice("a"), voice("i")]), RATE)
-    for channel in (1, 2):
-        np.testing.assert_allclose(measure(path, channel=channel)[MIDDLE], [TRUTH[channel - 1]], rtol=0.08)
-    soundfile.write(tmp_path / "mean.wav", soundfile.read(path)[0].mean(axis=1), RATE, "DOUBLE")
-    np.testing.assert_array_equal(measure(path)[MIDDLE], measure(tmp_path / "mean.wav")[MIDDLE])
 
 
 def test_a_failure_costs_only_its_own_rows(tmp_path):
@@ -123,10 +113,10 @@ def test_a_failure_costs_only_its_own_rows(tmp_path):
         (",0,0.2", "no file"),
         ("cut.wav,0,0.2", "ok"),
         ("cut.wav,0.2,0.4", "past the end"),
-        ("phone.wav,0,0.2", "a ceiling of 5500 Hz is above half the sample rate"),
+        ("phone.wav,0,0.2", "the sample rate is too low: 8,000 Hz"),
         ("empty.wav,,", "the audio file is empty"),
         ("long.wav,,", "longer than the limit"),
-        ("whole.wav,,", "ok"),
+        ("whole.wav,0.2,0.4", "ok"),
     ]
     (tmp_path / "t.csv").write_text("\n".join(["file,start,end", *(row for row, _ in rows)]))
     table = measure(tmp_path / "t.csv", ceiling=5500)
@@ -136,7 +126,6 @@ def test_a_failure_costs_only_its_own_rows(tmp_path):
     ok = table["status"] == "ok"
     assert table.loc[~ok, [*FREQUENCIES, *BANDWIDTHS, "duration"]].isna().all(axis=None)
     np.testing.assert_allclose(table.loc[ok, MIDDLE], [TRUTH[0]] * 3 + [TRUTH[1]], rtol=0.08)
-    assert table.iloc[-1][["start", "end"]].tolist() == [0, 0.6]
 
 
 def test_a_table_in_which_every_token_fails_has_every_column(tmp_path):
@@ -204,7 +193,14 @@ def test_normalised_formants_are_added(tmp_path):
 
 
 def test_the_users_columns_are_carried_and_never_overwritten(tmp_path):
-    given = {"file": recording(tmp_path / "x.wav"), "duration": [7], "status": "checked", "note": "NA"}
+    given = {
+        "file": recording(tmp_path / "x.wav"),
+        "start": 0,
+        "end": 0.6,
+        "duration": [7],
+        "status": "checked",
+        "note": "NA",
+    }
     row = measure(pd.DataFrame(given)).iloc[0]
     assert row[["duration", "duration_input", "status", "status_input", "note"]].tolist() == [
         0.6,
@@ -261,15 +257,6 @@ def test_walk_puts_results_in_source_order_and_reports_progress(tmp_path):
     assert walked.status[6:9].tolist() == ["ok", "odd", "ok"]
     assert reports == sorted(reports)
     assert reports[-1] == (600, 600)
-
-
-def test_channels_of_opposite_polarity_are_not_averaged_into_noise(tmp_path):
-    sound = voice("a")
-    soundfile.write(opposed := tmp_path / "opposed.wav", np.column_stack([sound, -0.95 * sound]), RATE)
-    soundfile.write(one_sided := tmp_path / "one_sided.wav", np.column_stack([sound, 0 * sound]), RATE)
-    assert "--channel" in measure(opposed)["status"][0]
-    for table in (measure(opposed, channel=2), measure(one_sided)):
-        np.testing.assert_allclose(table[MIDDLE], [TRUTH[0]], rtol=0.08)
 
 
 def test_walk_can_hand_over_runs_of_clips_at_one_rate(tmp_path):

@@ -1,5 +1,6 @@
 """What the subcommands share: options, notices and progress. Importing this loads nothing heavy."""
 
+import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -28,6 +29,11 @@ __all__ = [
 ]
 
 _REASONS_SHOWN = 5
+# Statuses are stored in tables, so they name no option. The command adds the one that settles each.
+_ADVICE = {
+    Status.CHANNEL_IN_DOUBT: "choose a channel with channel=, or in a column `channel`",
+    Status.SEVERAL_VOWELS: "give `start` and `end`, or name the folder of audio to have its vowels found",
+}
 
 SourceArgument = Annotated[
     Path,
@@ -98,16 +104,22 @@ def reading_options(*, features: bool = True) -> Callable[[Command], Command]:
 
 
 def report_failures(status: Iterable[str], done: str = "Measured") -> None:
-    """Count the tokens by status on standard error. Raises ValueError if none is `ok`."""
+    """Count the tokens by status on standard error. Raises ValueError if all failed."""
     counts = Counter(status)
     total, good = counts.total(), counts.pop(Status.OK, 0)
+    chosen = (Status.EXCLUDED, Status.REJECTED)
+    left_out = {reason: counts.pop(reason) for reason in list(counts) if reason.startswith(chosen)}
+    good += sum(left_out.values())
     reasons = [f"{count:,}: {printable(reason)}" for reason, count in counts.most_common(_REASONS_SHOWN)]
     if len(counts) > _REASONS_SHOWN:
         reasons.append(f"and {len(counts) - _REASONS_SHOWN:,} other reasons")
+    advice = [text for cause, text in _ADVICE.items() if any(reason.startswith(cause) for reason in counts)]
     if not good:
-        raise ValueError(f"no token could be {done.lower()} ({'; '.join(reasons)})")
+        raise ValueError("; ".join([f"no token could be {done.lower()} ({'; '.join(reasons)})", *advice]))
     failed = f"; {total - good:,} failed:" if counts else "."
-    notice("\n  ".join([f"{done} {good:,} of {total:,} tokens{failed}", *reasons]))
+    notice("\n  ".join([f"{done} {good:,} of {total:,} tokens{failed}", *reasons, *advice]))
+    for reason, count in left_out.items():
+        notice(f"{count:,} {reason}")
 
 
 @contextmanager
@@ -120,6 +132,12 @@ def progress(description: str) -> Iterator[Callable[[int, int], None]]:
     from rich.markup import escape
     from rich.progress import Progress
 
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+    # On a copy of the descriptor, because the original is muted while an MP3 is decoded.
+    with (
+        os.fdopen(
+            os.dup(sys.stderr.fileno()), "w", encoding=sys.stderr.encoding, errors="replace"
+        ) as terminal,
+        Progress(console=Console(file=terminal), transient=True, redirect_stdout=False) as bar,
+    ):
         task = bar.add_task(escape(printable(description)), total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)

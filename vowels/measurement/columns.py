@@ -1,90 +1,85 @@
-"""The workers' results, finished in the calling process and named as columns."""
+"""The measures' arrays, named as the columns of the wide table."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
-import lpcore
-from lpcore.checks import Floats
+from lpcore.checks import Array
+from vowels.analysis.cosines import cosine_terms
 from vowels.corpus import Walk
-from vowels.measurement.recipe import FORMANTS, Recipe, point_name
+from vowels.execution.planning import MEAN
+from vowels.measurement import fave
+from vowels.measurement.measures.base import FORMANTS, Arrays, Measured
+from vowels.measurement.settings import Settings
+from vowels.schema import FormantColumn, Status
 
 # A millionth of a hertz is far below any meaning, and short numbers make tables smaller and quicker.
-_DECIMALS = 6
+_DECIMALS, _TIME_DECIMALS = 6, 9
+_FREQUENCIES = [f"F{number}{{}}" for number in range(1, FORMANTS + 1)]
 
 
-def _gathered(walked: Walk, name: str, *shape: int) -> Floats:
-    """What the workers returned under this name, (tokens, *shape), even if every token failed."""
-    return walked.values[name] if walked.values else np.full((len(walked.status), *shape), np.nan)
+def _at_places(groups: Iterable[Arrays], places: dict[str, Any]) -> Arrays:
+    """places: for each ending of a name, the index of its place, which may differ from token to token."""
+    columns = {}
+    for group in groups:
+        for suffix, place in places.items():
+            for name, values in group.items():
+                rows = np.arange(len(values)) if np.ndim(place) else slice(None)
+                columns[name.format(suffix)] = values[rows, place]
+    return columns
 
 
-def _formants(
-    recipe: Recipe, walked: Walk, speakers: Sequence[Hashable]
-) -> tuple[Floats, Floats, dict[str, Floats]]:
-    """Frequencies and bandwidths (tokens, shares, FORMANTS), and the automatic tracker's own columns."""
-    if recipe.ceiling is None and walked.values:
-        fields = {
-            **walked.values,
-            "status": np.where(walked.ok, walked.values["frame_status"], lpcore.Status.SILENT),
+def _track_columns(settings: Settings, groups: list[Arrays], frequencies: Arrays) -> Arrays:
+    places = {suffix: settings.first_slice + index for index, suffix in enumerate(settings.slice_suffixes)}
+    columns = _at_places(groups if settings.long else [frequencies], places)
+    if settings.dct:
+        terms = {
+            name: cosine_terms(values[:, settings.first_slice :], settings.dct)
+            for name, values in frequencies.items()
         }
-        found = lpcore.choose_formants(
-            lpcore.Candidates._make(map(fields.get, lpcore.Candidates._fields)), speakers
+        columns |= _at_places(
+            [terms], {FormantColumn(1, "dct", term).suffix: term for term in range(settings.dct)}
         )
-        walked.status[walked.ok & (found.status == lpcore.Status.NONFINITE)] = (
-            "samples that are not finite numbers"
-        )
-        return found.frequencies, found.bandwidths, {"ceiling": found.ceiling, "confidence": found.confidence}
-    shape = len(recipe.shares), FORMANTS
-    own = {name: _gathered(walked, name) for name in ("ceiling", "confidence") if recipe.ceiling is None}
-    return _gathered(walked, "frequencies", *shape), _gathered(walked, "bandwidths", *shape), own
+    return columns
 
 
-def _cosine_coefficients(tracks: Floats, count: int) -> Floats:
-    """(tokens, count, formants): the mean of each track, then the amplitudes of its cosines, in hertz.
-
-    Gaps are bridged by straight lines, unless they make up more than half of the track.
-    """
-    slices = np.arange(tracks.shape[1])
-    tracks = tracks.copy()
-    gaps = np.isnan(tracks).sum(axis=1)
-    for token, formant in np.argwhere((gaps > 0) & (2 * gaps <= len(slices))):
-        track = tracks[token, :, formant]
-        track[:] = np.interp(slices, slices[~np.isnan(track)], track[~np.isnan(track)])
-    basis = 2 / len(slices) * np.cos(np.pi * np.outer(np.arange(count), slices + 0.5) / len(slices))
-    basis[0] /= 2
-    return np.einsum("ks,tsf->tkf", basis, tracks)
+def _channels(walked: Walk) -> Any:
+    """Each token's channel, missing where none was read."""
+    if (walked.channels == MEAN).any():
+        names = np.where(walked.channels == MEAN, "mean", walked.channels.astype(str))
+        return np.where(walked.channels < MEAN, None, names.astype(object))
+    return pd.arrays.IntegerArray(walked.channels, walked.channels < 1)
 
 
-def _columns(stem: str, places: Sequence[str], values: Floats) -> Iterator[tuple[str, Floats]]:
-    """Columns such as F1_20, F2_20, ... from values (tokens, places, n)."""
-    for at, place in enumerate(places):
-        for slot in range(values.shape[2]):
-            yield f"{stem}{slot + 1}_{place}", values[:, at, slot]
+def named_columns(settings: Settings, tokens: pd.DataFrame, walked: Walk, measured: list[Measured]) -> Arrays:
+    """The columns of some tokens. Those with no formants at all get their status."""
+    groups = [group for measure in measured for group in measure.along]
+    along = {name: values for group in groups for name, values in group.items()}
+    frequencies = {name: along[name] for name in _FREQUENCIES}
+    starts, ends = walked.spans.T
+    durations = ends - starts
 
+    places: dict[str, int | Array] = {suffix: index for index, suffix in enumerate(settings.point_suffixes)}
+    columns: Arrays = {}
+    if settings.fave:
+        choices = slice(len(settings.points), settings.first_slice)
+        chosen = fave.choose_places(tokens, along["F1{}"][:, choices], along["intensity{}"][:, choices])
+        places = {"": len(settings.points) + chosen, **places}
+        columns = {"time": starts + fave.SHARES[chosen] * durations}
+    columns |= _at_places(groups, places)
+    columns["duration"] = durations
+    for measure in measured:
+        columns |= measure.whole
+    columns |= _track_columns(settings, groups, frequencies)
 
-def measured_columns(recipe: Recipe, walked: Walk, speakers: Sequence[Hashable]) -> dict[str, Floats]:
-    """The columns of tokens that include all of their speakers'. Those with no formants get their status."""
-    frequencies, bandwidths, tracker = _formants(recipe, walked, speakers)
-    walked.status[walked.ok & np.isnan(frequencies).all(axis=(1, 2))] = (
-        "no formants at these points: silent, or too near the edge of the audio"
-    )
-    points = [point_name(point) for point in recipe.points]
-    tracks = frequencies[:, len(points) :]
-    columns = dict([*_columns("F", points, frequencies), *_columns("B", points, bandwidths)])
-    columns["duration"] = walked.spans[:, 1] - walked.spans[:, 0]
-    columns.update(tracker)
-    if recipe.f0:
-        columns.update(
-            zip((f"f0_{point}" for point in points), _gathered(walked, "f0", len(points)).T, strict=True)
-        )
-    columns.update(_columns("F", [f"t{index + 1:02}" for index in range(recipe.tracks)], tracks))
-    if recipe.dct:
-        terms = [f"dct{index}" for index in range(recipe.dct)]
-        columns.update(_columns("F", terms, _cosine_coefficients(tracks, recipe.dct)))
-    if recipe.lp:
-        columns.update(_columns(recipe.lp, points, _gathered(walked, "lp", len(points), recipe.lp_order)))
+    no_formants = np.all([np.isnan(values).all(axis=1) for values in frequencies.values()], axis=0)
+    walked.status[walked.ok & no_formants] = Status.NO_FORMANTS.value
     failed = ~walked.ok
-    return {
-        name: np.where(failed, np.nan, values).round(9 if name == "duration" else _DECIMALS)
-        for name, values in columns.items()
-    }
+    for name, values in columns.items():
+        rounded = values.astype(float).round(_TIME_DECIMALS if name == "duration" else _DECIMALS)
+        rounded[failed] = np.nan
+        columns[name] = rounded
+    place_in_audio = {"channel": _channels(walked), "audio_offset": walked.offsets.round(_TIME_DECIMALS)}
+    return {"start": starts, "end": ends, **columns, **place_in_audio, "status": walked.status}

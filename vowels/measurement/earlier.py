@@ -1,0 +1,77 @@
+"""A table that `measure` wrote earlier: where its audio is, and which values are the user's to keep."""
+
+import warnings
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from lpcore.checks import Array
+from vowels.corpus import Source
+from vowels.measurement.settings import Settings
+from vowels.schema import Status, formant_column
+
+_OUR_MARKS = ("status", "confidence", "ceiling", "audio_folder")
+_SAME_HERTZ = 0.01
+
+
+def holds_measurements(tokens: pd.DataFrame) -> bool:
+    """Whether these rows come from `measure`, so that their formants may have been corrected by hand."""
+    has_formants = any((formant := formant_column(name)) and formant.number for name in tokens.columns)
+    return has_formants and any(name in tokens for name in _OUR_MARKS)
+
+
+def with_audio(source: Source) -> Source:
+    """A table from `measure` as a source whose `file` leads to the audio, wherever the table has been put.
+
+    Each recording is looked for under the table's `audio_folder`, and else under the table's own folder.
+    """
+    if not {"file", "audio_folder"} <= set(source.tokens.columns):
+        return source
+
+    def located(table: pd.DataFrame) -> pd.DataFrame:
+        if table.empty:
+            return table
+        places = list(zip(table["audio_folder"].fillna("").tolist(), table["file"].tolist(), strict=True))
+        paths = {
+            (folder, file): source.root / folder / file for folder, file in set(places) if pd.notna(file)
+        }
+        found = {place: str(path) for place, path in paths.items() if Path(path).is_file()}
+        return table.assign(file=[found.get(place, place[1]) for place in places])
+
+    return replace(source, tokens=located(source.tokens), unselected=located(source.unselected))
+
+
+def _left_out_by_user(status: pd.Series) -> Array:
+    return status.astype(str).str.startswith((Status.REJECTED.value, Status.EXCLUDED.value)).to_numpy(bool)
+
+
+def _check_settings(old: pd.DataFrame, new: pd.DataFrame, shared: list[str], settings: Settings) -> None:
+    """A few values that differ are corrections. If most do, the table was measured in another way."""
+    differences = abs(old[shared].to_numpy(float) - new[shared].to_numpy(float))
+    if (differences > _SAME_HERTZ).sum() <= np.isfinite(differences).sum() / 2:
+        return
+    advice = "to measure them again, delete those columns or start from the labels"
+    if settings.ceiling is not None:
+        raise ValueError(f"the table's {shared[0]} and others were not measured at this ceiling=; {advice}")
+    warnings.warn(f"the table keeps its own {shared[0]} and other formants; {advice}", stacklevel=4)
+
+
+def keep_earlier(old: pd.DataFrame, new: pd.DataFrame, settings: Settings) -> pd.DataFrame:
+    """The old table with the new columns added. Only failed rows with no formants are filled in."""
+    formants = [name for name in old.columns if (formant := formant_column(name)) and formant.number]
+    if shared := [name for name in formants if name in new]:
+        _check_settings(old, new, shared, settings)
+    was = old["status"].fillna(Status.OK.value) if "status" in old else pd.Series(Status.OK.value, old.index)
+    failed = ((was != Status.OK.value) & old[formants].isna().all(axis=1)).to_numpy() & ~_left_out_by_user(
+        was
+    )
+
+    table = old.drop(columns="status", errors="ignore")
+    added = new.drop(columns=[*table.columns, "status"], errors="ignore")
+    for name in table.columns.intersection(new.columns) if failed.any() else ():
+        table[name] = table[name].where(~failed | table[name].notna(), new[name]).infer_objects()
+    # A row that lacks the new values says why.
+    lacking = (was == Status.OK.value) & any(map(formant_column, added.columns))
+    return pd.concat([table, added, was.where(~failed & ~lacking, new["status"]).rename("status")], axis=1)
