@@ -8,17 +8,19 @@ from numpy.typing import ArrayLike
 from classifiers.base import Classifier
 from classifiers.parameters import flag, generator
 from classifiers.persistence import State
+from classifiers.weights import class_factors
 from lpcore.checks import Array, Floats, choice, integer, number
+from lpcore.learn.art.defaults import feature_ranges
 from lpcore.learn.art.network import Ensemble, Network
 from lpcore.learn.art.training import (
     MAX_FEATURES,
     MISMATCH_RULES,
     Options,
     code_inputs,
-    default_bounds,
     empty_network,
     train,
 )
+from lpcore.learn.examples import Examples
 
 MAX_NETWORKS = 1000
 
@@ -52,6 +54,7 @@ class CategoryART(Classifier, kind="classifiers.CategoryART"):
         shuffle: bool = True,
         n_networks: int = 1,
         random_state: Any = None,
+        class_weight: Any = None,
     ) -> None:
         self.vigilance = vigilance
         self.learning_rate = learning_rate
@@ -62,18 +65,64 @@ class CategoryART(Classifier, kind="classifiers.CategoryART"):
         self.shuffle = shuffle
         self.n_networks = n_networks
         self.random_state = random_state
+        self.class_weight = class_weight
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Learn from features X (rows, features) and labels y (rows,)."""
-        epochs = integer(self.epochs, "epochs")
-        X, classes, labels = self._examples(X, y)
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Train new networks.
+
+        Parameters
+        ----------
+        X : (rows, features) array or table
+        y : (rows,) labels
+        groups : (rows,) array, optional
+            Such as speakers, which are held out whole while the vigilance is chosen.
+        sample_weight : (rows,) array, optional
+            How many presentations each row is worth, after scaling to a mean of 1.
+
+        Returns
+        -------
+        self
+        """
+        epochs, shuffle = integer(self.epochs, "epochs"), flag(self.shuffle, "shuffle")
+        examples, classes = self._weighted_examples(X, y, groups, sample_weight)
         if self.bounds is not None:
-            _check_inside(X, self._checked_bounds(X))
-        return self._learn(X, classes, labels, labels[:0], epochs, flag(self.shuffle, "shuffle"))
+            _check_inside(examples.rows, self._checked_bounds(examples))
+        return self._learn(examples.normalized(), classes, np.arange(0), epochs, shuffle)
 
-    def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
-        """Present more rows once, in their order. Without `bounds`, the first call's range is kept."""
-        return self._learn(*self._more_examples(X, y, classes), epochs=1, shuffle=False)
+    def partial_fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Present more rows once, in their order. Without `bounds`, the first call's range is kept.
+
+        Parameters
+        ----------
+        X : (rows, features) array or table
+        y : (rows,) labels
+        classes : array, optional
+            Labels to make room for now. New ones may come in any call.
+        groups : (rows,) array, optional
+            Taken as `fit` takes it, but nothing is held out here.
+        sample_weight : (rows,) array, optional
+            How many presentations each row is worth.
+
+        Returns
+        -------
+        self
+        """
+        return self._learn(
+            *self._more_examples(X, y, classes, groups, sample_weight), epochs=1, shuffle=False
+        )
 
     @property
     def weights_(self) -> list[Floats]:
@@ -87,21 +136,19 @@ class CategoryART(Classifier, kind="classifiers.CategoryART"):
     def n_nodes_(self) -> list[int]:
         return [len(nodes.weights) for nodes in self._networks]
 
-    def _checked_bounds(self, X: Floats) -> Floats:
+    def _checked_bounds(self, examples: Examples) -> Floats:
         if self.bounds is None:
-            return default_bounds(X)
+            return feature_ranges(examples)
         try:
-            low, high = (np.broadcast_to(np.asarray(end, float), X.shape[1]) for end in self.bounds)
+            low, high = (np.broadcast_to(np.asarray(end, float), self.n_features_in_) for end in self.bounds)
         except (TypeError, ValueError):
             raise ValueError("bounds must be (low, high), each a number or one for each feature") from None
         if not (np.isfinite([low, high]).all() and (low < high).all()):
             raise ValueError("bounds must be finite, with low below high")
         return np.array([low, high])
 
-    def _learn(
-        self, X: Floats, classes: Array, labels: Array, earlier: Array, epochs: int, shuffle: bool
-    ) -> Self:
-        features = integer(X.shape[1], "the number of features", 1, MAX_FEATURES)
+    def _learn(self, examples: Examples, classes: Array, earlier: Array, epochs: int, shuffle: bool) -> Self:
+        features = integer(self.n_features_in_, "the number of features", 1, MAX_FEATURES)
         options = Options(
             vigilance=number(self.vigilance, "vigilance", 0, 1),
             rate=number(self.learning_rate, "learning_rate", 0, 1),
@@ -109,27 +156,41 @@ class CategoryART(Classifier, kind="classifiers.CategoryART"):
             on_mismatch=choice(self.on_mismatch, "on_mismatch", MISMATCH_RULES),
             epochs=epochs,
         )
+        if self.class_weight is not None and self.on_mismatch != "count":
+            raise ValueError(
+                "class_weight needs on_mismatch='count': under the other rules a node has one label"
+            )
         count = integer(self.n_networks, "n_networks", 1, MAX_NETWORKS)
         if len(earlier):
             bounds, passes, networks = self.bounds_, self._passes, []
             for network in self._networks:
-                votes = np.zeros((len(network.votes), len(classes)), np.int64)
+                votes = np.zeros((len(network.votes), len(classes)))
                 votes[:, earlier] = network.votes
                 networks.append(Network(network.weights, votes))
         else:
-            bounds, passes = self._checked_bounds(X), epochs
+            bounds, passes = self._checked_bounds(examples), epochs
             networks = [empty_network(features, len(classes))] * count
         rng = generator(self.random_state) if shuffle else None
-        networks = train(networks, code_inputs(X, labels, bounds), options, rng)
-        self._adopt(networks, bounds, options.choice, passes if self.on_mismatch == "count" else 0, classes)
+        networks = train(networks, code_inputs(examples, bounds), options, rng)
+        factors = class_factors(self.class_weight, classes, networks[0].votes.sum(axis=0))
+        self._adopt(
+            networks, bounds, options.choice, passes if self.on_mismatch == "count" else 0, factors, classes
+        )
         return self
 
     def _adopt(
-        self, networks: list[Network], bounds: Floats, choice: float, passes: int, classes: Array
+        self,
+        networks: list[Network],
+        bounds: Floats,
+        choice: float,
+        passes: int,
+        factors: Floats,
+        classes: Array,
     ) -> None:
         self.__dict__.update(
             _networks=networks,
-            _ensemble=Ensemble.of(networks, bounds, choice, passes),
+            _ensemble=Ensemble.of(networks, bounds, choice, passes, factors),
+            _class_factors=factors,
             _choice=choice,
             _passes=passes,
             bounds_=bounds,
@@ -142,7 +203,11 @@ class CategoryART(Classifier, kind="classifiers.CategoryART"):
     def _state(self) -> dict[str, Any]:
         networks = [nodes._asdict() for nodes in self._networks]
         own = {"bounds": self.bounds_, "choice": self._choice, "passes": self._passes, "networks": networks}
-        return super()._state() | own
+        return (
+            super()._state()
+            | own
+            | {"class_weights": None if self.class_weight is None else self._class_factors}
+        )
 
     def _restore(self, state: State) -> None:
         super()._restore(state)
@@ -150,7 +215,7 @@ class CategoryART(Classifier, kind="classifiers.CategoryART"):
         integer(len(state.value("networks", list)), "the number of networks", 1, MAX_NETWORKS)
         for part in map(State, state.value("networks")):
             weights = part.array("weights", (None, 2 * self.n_features_in_), low=0, high=1 + 1e-9)
-            votes = part.array("votes", (len(weights), len(self.classes_)), low=0, high=2**50, integer=True)
+            votes = part.array("votes", (len(weights), len(self.classes_)), low=0, high=1e200)
             if not votes.any(axis=1).all():
                 raise ValueError("a node has no label")
             networks.append(Network(weights, votes))
@@ -159,6 +224,7 @@ class CategoryART(Classifier, kind="classifiers.CategoryART"):
             state.array("bounds", (2, self.n_features_in_)),
             float(state.array("choice", (), low=1e-300, high=1e100)),
             int(state.array("passes", (), low=0, integer=True)),
+            self._saved_class_factors(state),
             self.classes_,
         )
 

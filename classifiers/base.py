@@ -1,6 +1,6 @@
 """What the five estimators share: checked input, labels from probabilities, and saved state."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,15 +8,21 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from classifiers.blas import serial_blas as serial_blas
-from classifiers.labels import checked_labels, encode_labels, merge_labels
+from classifiers.labels import checked_labels, encode_labels, group_numbers, merge_labels
 from classifiers.persistence import Saveable, State
+from classifiers.weights import row_weights, sample_weights
 from lpcore.checks import Array, Floats, frozen, integer
+from lpcore.learn.examples import Examples
 
 MAX_FEATURES = 2**16
 
 
 class Classifier(Saveable, ClassifierMixin, BaseEstimator):
     """A subclass defines `fit` and `_probabilities`, and extends `_state` and `_restore`."""
+
+    # With scikit-learn's metadata routing, groups arrive without being asked for.
+    __metadata_request__fit: ClassVar = {"groups": True}
+    __metadata_request__partial_fit: ClassVar = {"groups": True}
 
     _allows_nan = False
     classes_: Array
@@ -105,10 +111,28 @@ class Classifier(Saveable, ClassifierMixin, BaseEstimator):
         integer(X.shape[1], "the number of features", 1, MAX_FEATURES)
         return frozen(X), *encode_labels(y)
 
+    def _weighted_examples(
+        self,
+        X: Any,
+        y: Any,
+        groups: ArrayLike | None,
+        sample_weight: ArrayLike | None,
+        class_weight: Any = None,
+    ) -> tuple[Examples, Array]:
+        """All that `fit` was given, checked, and the classes. Rows without weight are left out."""
+        X, classes, labels = self._examples(X, y)
+        examples = Examples(X, labels, len(classes), groups=group_numbers(groups, len(X)))
+        return examples.weighted(row_weights(sample_weight, class_weight, classes, labels)), classes
+
     def _more_examples(
-        self, X: Any, y: Any, declared: ArrayLike | None
-    ) -> tuple[Floats, Array, Array, Array]:
-        """As `_examples` for `partial_fit`, with all classes so far, and where the earlier ones now stand."""
+        self,
+        X: Any,
+        y: Any,
+        declared: ArrayLike | None,
+        groups: ArrayLike | None,
+        sample_weight: ArrayLike | None,
+    ) -> tuple[Examples, Array, Array]:
+        """The same for `partial_fit`, with all classes so far, and where the earlier ones now stand."""
         fitted = self.__sklearn_is_fitted__()
         X, present, labels = self._examples(X, y, reset=not fitted)
         classes = present
@@ -119,7 +143,13 @@ class Classifier(Saveable, ClassifierMixin, BaseEstimator):
                 raise ValueError(f"y has labels that are not in classes: {np.setdiff1d(present, declared)}")
         earlier = self.classes_ if fitted else classes[:0]
         classes = merge_labels(earlier, classes)
-        return X, classes, np.searchsorted(classes, present)[labels], np.searchsorted(classes, earlier)
+        labels = np.searchsorted(classes, present)[labels]
+        examples = Examples(X, labels, len(classes), groups=group_numbers(groups, len(X)))
+        return (
+            examples.weighted(sample_weights(sample_weight, len(X))),
+            classes,
+            np.searchsorted(classes, earlier),
+        )
 
     def _state(self) -> dict[str, Any]:
         names = getattr(self, "feature_names_in_", None)
@@ -133,3 +163,11 @@ class Classifier(Saveable, ClassifierMixin, BaseEstimator):
             if names.shape != (self.n_features_in_,) or not all(isinstance(name, str) for name in names):
                 raise ValueError("'feature_names' must name each feature")
             self.feature_names_in_ = names.astype(object)
+
+    def _saved_class_factors(self, state: State) -> Floats:
+        if "class_weights" not in state:
+            return np.ones(len(self.classes_))
+        factors = state.array("class_weights", self.classes_.shape, low=0, high=1e250)
+        if not factors.any():
+            raise ValueError("'class_weights' are all zero")
+        return factors

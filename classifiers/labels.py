@@ -69,3 +69,8 @@ def encode_groups(groups: ArrayLike, count: int) -> tuple[Array, Array]:
 def group_numbers(groups: ArrayLike | None, count: int) -> Array | None:
     """Each row's group as a number from 0, or None without groups."""
     return None if groups is None else encode_groups(groups, count)[1]
+
+
+def group_names(groups: ArrayLike | None) -> Array:
+    """The names that `group_numbers` stand for."""
+    return np.array([], str) if groups is None else encode_groups(groups, np.size(groups))[0]

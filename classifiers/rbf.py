@@ -6,12 +6,10 @@ from numpy.typing import ArrayLike
 
 from classifiers.base import Classifier
 from classifiers.blas import serial_blas
-from classifiers.labels import group_numbers
 from classifiers.parameters import given_spread, is_auto, wants_scaling
 from classifiers.persistence import State
 from lpcore.checks import Floats, choice, integer, number
 from lpcore.learn.rbf.network import Predictor, RadialNetwork
-from lpcore.learn.rbf.regression import Examples
 from lpcore.learn.rbf.training import MAX_UNITS, Options, train
 
 
@@ -19,20 +17,43 @@ class RBF(Classifier, kind="classifiers.RBF"):
     """Gaussian units 2 ** -(distance / spread) ** 2 on training rows, chosen one by one by orthogonal least
     squares, under a linear output layer. Whatever is not given is chosen on held-out groups.
 
-    spread: the distance at which a unit falls to a half, or "auto".
-    scale: whether to standardise the features. "auto" does so only if the spread is chosen too, so a given
+    Parameters
+    ----------
+    spread : float or "auto", default "auto"
+        The distance at which a unit falls to a half.
+    scale : bool or "auto", default "auto"
+        Whether to standardise the features. "auto" does so only if the spread is chosen too, so a given
         spread is in the input's units.
-    goal: units are added until the mean squared error over all rows and outputs is below this.
-    max_units: the most units. None is as many as the goal needs, up to 512, or without a goal as many as
-        help, up to 1,024.
-    ridge: the weight of a smoothness penalty beside the summed squared error. "auto" is 0 when both a spread
+    goal : float, optional
+        Units are added until the mean squared error over all rows and outputs is below this.
+    max_units : int, optional
+        By default as many as the goal needs, up to 512, or without a goal as many as help, up to 1,024.
+    ridge : float or "auto", default "auto"
+        The weight of a smoothness penalty beside the summed squared error. "auto" is 0 when both a spread
         and a goal are given, which makes this MATLAB's newrb.
-    selection: "ols", or "random" to keep random rows as centres.
-    loss: what the output layer finally minimises: "squared" error, or the "log" loss of the probabilities.
-        "auto" is "log" unless a goal or a ridge is given.
+    selection : {"ols", "random"}, default "ols"
+        "random" keeps random rows as centres, which is quicker.
+    loss : {"auto", "squared", "log"}, default "auto"
+        What the output layer finally minimises. "auto" is "log" unless a goal or a ridge is given.
+    class_weight : dict or "balanced", optional
+        A factor for each label's rows. "balanced" gives every class the same total weight.
 
-    Fitted: `centers_` (units, features), `coef_` (classes, units), `intercept_` (classes,), `n_units_`,
-    `spread_`, `ridge_` and `temperature_`. Probabilities are softmax(outputs / temperature_).
+    Attributes
+    ----------
+    classes_ : (classes,) ndarray
+    centers_ : (units, features) ndarray
+        In the input's units.
+    coef_ : (classes, units) ndarray
+    intercept_ : (classes,) ndarray
+    n_units_ : int
+    spread_, ridge_, temperature_ : float
+        Probabilities are softmax(outputs / temperature_).
+
+    Examples
+    --------
+    >>> formants = [[270, 2290], [300, 2250], [730, 1090], [700, 1150]]
+    >>> RBF().fit(formants, ["iy", "iy", "aa", "aa"]).predict([[290, 2200]]).tolist()
+    ['iy']
     """
 
     def __init__(
@@ -44,6 +65,7 @@ class RBF(Classifier, kind="classifiers.RBF"):
         ridge: float | str = "auto",
         selection: str = "ols",
         loss: str = "auto",
+        class_weight: Any = None,
     ) -> None:
         self.spread = spread
         self.scale = scale
@@ -52,13 +74,34 @@ class RBF(Classifier, kind="classifiers.RBF"):
         self.ridge = ridge
         self.selection = selection
         self.loss = loss
+        self.class_weight = class_weight
 
-    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Learn from features X (rows, features), labels y (rows,) and groups (rows,), such as speakers."""
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Choose the settings and the centres, and fit the output layer.
+
+        Parameters
+        ----------
+        X : (rows, features) array or table
+        y : (rows,) labels
+        groups : (rows,) array, optional
+            Such as speakers, which are held out whole. By default runs of neighbouring rows are held out.
+        sample_weight : (rows,) array, optional
+            Each row's share of the loss. Only their ratios matter.
+
+        Returns
+        -------
+        self
+        """
         options = self._options()
-        X, classes, labels = self._examples(X, y)
+        examples, classes = self._weighted_examples(X, y, groups, sample_weight, self.class_weight)
         with serial_blas():
-            self._adopt(train(Examples(X, labels, len(classes)), group_numbers(groups, len(X)), options))
+            self._adopt(train(examples, options))
         self.classes_ = classes
         return self
 

@@ -1,5 +1,6 @@
 """The checked reading of a model's state from a file that may be damaged."""
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from lpcore.checks import Array
 
 MAX_CLASSES = 4096
-_LARGEST = 1e300
+_LARGEST = sys.float_info.max
 
 
 class State:

@@ -1,8 +1,20 @@
-"""Which rows to hold out, and samples of rows."""
+"""Which rows to hold out, and samples of rows.
+
+Rows of one source, such as a speaker, are near copies, and a model that has seen some of them looks too good
+on the others. So groups are held out whole. Without groups, runs of neighbouring rows are, because tables are
+mostly written source by source.
+"""
 
 import numpy as np
 
-from lpcore.checks import Array
+from lpcore.checks import Array, Floats
+
+# The most rows of a class in one run. Longer runs would hide whole regions where a table drifts slowly.
+RUN = 64
+# A column that only ever rises or falls, in at least so many steps, is what the table was sorted by.
+_SORTED_STEPS = 16
+# A sample keeps so many rows of each class, if that takes no more than a quarter of it.
+_FEWEST_OF_A_CLASS = 16
 
 
 def scorable(labels: Array, fold: Array) -> Array:
@@ -12,20 +24,89 @@ def scorable(labels: Array, fold: Array) -> Array:
     return (np.bincount(labels, fold != some[labels]) > 0)[labels]
 
 
-def folds(groups: Array | None, labels: Array, wanted: int, rng: np.random.Generator) -> Array:
-    """Each row's fold, of about equal sizes. Groups stay whole, unless most rows' classes then lie in one."""
-    count = len(labels)
+def class_order(labels: Array) -> Array:
+    """The stable order that sorts rows by class. NumPy sorts 16-bit keys in linear time."""
+    return np.argsort(labels.astype(np.int16) if labels.max() < 2**15 else labels, kind="stable")
+
+
+def _sorted_by_a_feature(rows: Floats, labels: Array, order: Array) -> bool:
+    some = order[:: 1 + len(order) // 1024]
+    values, same_class = rows[some], labels[some[1:]] == labels[some[:-1]]
+    rises = (values[1:] > values[:-1])[same_class].sum(axis=0)
+    falls = (values[1:] < values[:-1])[same_class].sum(axis=0)
+    return bool(((np.minimum(rises, falls) == 0) & (rises + falls >= _SORTED_STEPS)).any())
+
+
+def positions(labels: Array, rows: Floats | None = None) -> Floats:
+    """How far along its own class each row stands, from 0 to 1.
+
+    In a table that is sorted by one of its features, a run would be a region and not a source, so there the
+    positions are random.
+    """
+    order, sizes = class_order(labels), np.bincount(labels)
+    if rows is not None and _sorted_by_a_feature(rows, labels, order):
+        shuffled = np.random.default_rng(0).permutation(len(labels))
+        order = shuffled[class_order(labels[shuffled])]
+    rank = np.empty(len(labels))
+    rank[order] = np.arange(len(labels)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    return (rank + 0.5) / sizes[labels]
+
+
+def folds(
+    labels: Array,
+    count: int,
+    groups: Array | None = None,
+    rows: Floats | None = None,
+    rng: np.random.Generator | None = None,
+) -> Array:
+    """Deal rows into folds of about equal sizes.
+
+    Parameters
+    ----------
+    labels : (rows,) class indices
+    count : int
+        The most folds.
+    groups : (rows,) integers from 0, optional
+        Groups stay whole, unless most rows' classes would then lie in one fold. In that case, and without
+        groups, each class is cut into runs of neighbouring rows.
+    rows : (rows, features) array, optional
+        Shows whether the table is sorted by a feature, in which case neighbours do not stay together.
+    rng : Generator, optional
+        Deals the groups. By default they are dealt the same way each time.
+
+    Returns
+    -------
+    (rows,) ndarray
+        Each row's fold, from 0. With few rows a fold may be empty.
+    """
     if groups is not None:
         sizes = np.bincount(groups)
-        order = rng.permutation(len(sizes))
+        order = (rng or np.random.default_rng(0)).permutation(len(sizes))
+        middles = np.cumsum(sizes[order]) - sizes[order] / 2
         fold = np.empty(len(sizes), np.int64)
-        fold[order] = (np.cumsum(sizes[order]) - sizes[order] / 2) * wanted / count
-        fold = np.unique(fold, return_inverse=True)[1][groups]
+        fold[order] = np.minimum(middles * count / len(labels), count - 1)
+        fold = np.unique(fold[groups], return_inverse=True)[1]
         if scorable(labels, fold).mean() >= 0.5:
             return fold
-    return rng.permutation(count) % wanted
+    sizes = np.bincount(labels)
+    runs = count * np.ceil(sizes / (count * RUN))
+    # Classes too small to reach every fold take turns.
+    first = np.where(sizes < count, np.arange(len(sizes)), 0)
+    return ((positions(labels, rows) * runs[labels]).astype(np.int64) + first[labels]) % count
 
 
-def sample(rows: Array, most: int, rng: np.random.Generator) -> Array:
-    """The rows, or so many of them at random, in their order."""
-    return rows if len(rows) <= most else rows[np.sort(rng.choice(len(rows), most, replace=False))]
+def sample(picks: Array, most: int, rng: np.random.Generator) -> Array:
+    """The picks, or so many of them at random, in their order."""
+    return picks if len(picks) <= most else picks[np.sort(rng.choice(len(picks), most, replace=False))]
+
+
+def sample_every_class(picks: Array, labels: Array, most: int, rng: np.random.Generator) -> Array:
+    """A `sample` of ascending picks, and more rows of the classes that it has too few of."""
+    some = sample(picks, most, rng)
+    if len(some) == len(picks):
+        return picks
+    own, sizes = labels[picks], np.bincount(labels[picks])
+    fewest = np.clip(most // (4 * len(sizes)), 1, _FEWEST_OF_A_CLASS)
+    rare = np.bincount(labels[some], minlength=len(sizes)) < np.minimum(sizes, fewest)
+    more = [sample(picks[own == c], fewest, rng) for c in np.flatnonzero(rare)]
+    return np.sort(np.concatenate([some[~rare[labels[some]]], *more]))

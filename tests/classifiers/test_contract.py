@@ -26,10 +26,16 @@ QUERIES, TRUTH = blobs(100, seed=1, apart=3)
 
 
 @pytest.mark.parametrize(
-    "estimator", [PNN(), RBF(), MLP(), CategoryART(), Gaussian(), Gaussian("class")], ids=repr
+    "estimator", [PNN(30.0), PNN(2.0, scale=True), Gaussian(), Gaussian("class")], ids=repr
 )
 def test_scikit_learn_checks(estimator):
     check_estimator(estimator, on_skip=None)
+
+
+@pytest.mark.parametrize("estimator", [PNN(), RBF(), MLP(), CategoryART()], ids=repr)
+def test_scikit_learn_checks_where_rows_are_held_out_or_shuffled(estimator):
+    unlike = {"check_sample_weight_equivalence_on_dense_data": "repeated rows are held out and ordered apart"}
+    check_estimator(estimator, on_skip=None, expected_failed_checks=unlike)
 
 
 @pytest.mark.parametrize("factors", [(500, 1500, 1e-3), (1e-120, 1, 1e120)])
@@ -216,7 +222,7 @@ def test_bad_labels_and_groups_name_their_cause():
 def test_folds_keep_groups_whole(sizes):
     groups = np.repeat(np.arange(len(sizes)), sizes)
     for seed in range(10):
-        fold = folds(groups, np.zeros(len(groups), int), 4, np.random.default_rng(seed))
+        fold = folds(np.zeros(len(groups), int), 4, groups, rng=np.random.default_rng(seed))
         assert set(fold) == set(range(fold.max() + 1))
         assert fold.max() >= 1
         assert all(len(set(fold[groups == name])) == 1 for name in set(groups))

@@ -40,4 +40,12 @@ def test_holding_out_speakers_keeps_the_pnn_honest(parts):
         return model.predict_proba(parts[1][0]).max(axis=1).mean() - model.score(*parts[1])
 
     assert abs(overconfidence(PNN().fit(*parts[0], SPEAKERS))) < 0.1
-    assert overconfidence(PNN().fit(*parts[0])) > 0.3
+    assert abs(overconfidence(PNN().fit(*parts[0]))) < 0.15
+
+
+@pytest.mark.parametrize("speakers", [8, 7, 6, 5])
+@pytest.mark.parametrize("by_vowel", [False, True])
+def test_runs_of_rows_stand_in_for_speakers(parts, speakers, by_vowel):
+    X, y = (column[: 66 * speakers] for column in parts[0])
+    order = np.argsort(y, kind="stable") if by_vowel else np.arange(len(y))
+    assert 0.7 < PNN().fit(X[order], y[order]).spread_ < 1.5

@@ -4,7 +4,8 @@ from numpy.testing import assert_allclose
 
 from classifiers import MLP, Gaussian
 from lpcore.checks import frozen
-from lpcore.kernels.learn.backpropagation import Examples, add_gradient
+from lpcore.kernels.learn.backpropagation import Inputs, add_gradient
+from lpcore.learn.examples import Examples
 from lpcore.learn.mlp.network import INITIALIZERS, Network, weight_count
 from lpcore.learn.mlp.network import outputs as network_outputs
 from lpcore.learn.mlp.solvers import gdx, workspace
@@ -22,6 +23,7 @@ def test_outputs_equal_the_twins_and_the_gradient_its_differences(sizes, relu, s
     X, y = blobs(77, sizes[0], sizes[-1])
     X, sizes, targets = frozen(X), np.array(sizes), np.eye(sizes[-1])[y]
     weights = np.random.default_rng(0).normal(size=weight_count(sizes))
+    shares = np.random.default_rng(1).uniform(0, 2, 77)
     network = Network(unscaled(sizes[0]), sizes, weights, relu, soft)
 
     def outputs(weights):
@@ -29,12 +31,12 @@ def test_outputs_equal_the_twins_and_the_gradient_its_differences(sizes, relu, s
 
     def loss(weights):
         values = outputs(weights)
-        return -np.log(values[targets == 1]).sum() if soft else ((values - targets) ** 2).sum() / 2
+        return shares @ (-np.log(values[targets == 1]) if soft else ((values - targets) ** 2).sum(axis=1) / 2)
 
     assert_allclose(network_outputs(network, X), outputs(weights), atol=1e-9)
     space = workspace(network)
-    squares = add_gradient(Examples(X, y, np.empty(0)), np.arange(77), network, space)
-    assert squares == pytest.approx(((outputs(weights) - targets) ** 2).sum())
+    squares = add_gradient(Inputs(X, y, shares, np.empty(0)), np.arange(77), network, space)
+    assert squares == pytest.approx(shares @ ((outputs(weights) - targets) ** 2).sum(axis=1))
     differences = [
         (loss(weights + step) - loss(weights - step)) / 2e-6 for step in 1e-6 * np.eye(len(weights))
     ]
@@ -47,7 +49,7 @@ def test_gdx_takes_the_twins_steps_and_rejects_the_same_ones():
     start = np.random.default_rng(3).uniform(-0.5, 0.5, weight_count(sizes))
     weights, rejected = twin.gdx(X, y, sizes, start, 240)
     network = Network(unscaled(5), sizes, start.copy(), False, False)
-    gdx(network, frozen(X), y, 0.0, 240)
+    gdx(network, Examples(frozen(X), y, 4), 0.0, 240)
     assert rejected
     assert_allclose(network.weights, weights, atol=1e-4)
 

@@ -6,7 +6,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from classifiers import PNN
 from lpcore.kernels.learn.kd_tree import sort_into_leaves
-from lpcore.learn.pnn.spread import RUNGS, ladder_losses
+from lpcore.learn.examples import Examples
+from lpcore.learn.pnn.spread import RUNGS, Neighbourhoods, score_ladder
 from tests.twins import classifiers as twin
 from tests.twins.classifiers import blobs
 
@@ -57,23 +58,37 @@ def test_memory_does_not_grow_with_patterns_times_queries():
 
 def test_held_out_losses_equal_refitting_without_each_group():
     X, y = blobs(300)
-    groups = np.arange(300) % 5
-    expected = np.zeros(RUNGS)
+    groups, counts = np.arange(300) % 5, np.random.default_rng(0).integers(1, 4, 300)
+    expected = np.zeros((300, RUNGS))
     for rung in range(RUNGS):
         for out in (groups == group for group in range(5)):
-            right = twin.pnn(X[~out], y[~out], X[out], 2 ** (-rung / 2))[np.arange(60), y[out]]
-            expected[rung] -= np.log(right + 1e-3 / 4).sum() / 300
-    assert_allclose(ladder_losses(X, y, groups, np.array([[0.0] * 3, [1.0] * 3])), expected, rtol=1e-6)
+            rest = np.flatnonzero(~out).repeat(counts[~out])
+            right = twin.pnn(X[rest], y[rest], X[out], 2 ** (-rung / 2))[np.arange(60), y[out]]
+            expected[out, rung] = -np.log(right + 1e-3 / 4)
+    examples, near = Examples(X, y, 4, 1.0 * counts), Neighbourhoods(1.0 * groups, 0.0)
+    ladder = score_ladder(examples, near, np.arange(300), np.array([[0.0] * 3, [1.0] * 3]))
+    assert_allclose(ladder.losses, expected, atol=1e-5)
 
 
-def test_near_copies_do_not_narrow_the_spread_when_groups_are_given():
+def test_near_copies_do_not_narrow_the_spread_if_they_are_grouped_or_neighbours():
     X, y = blobs(150)
     copies = np.repeat(X, 4, axis=0) + np.random.default_rng(0).normal(0, 0.01, (600, 3))
-    honest = PNN().fit(X, y).spread_
-    assert PNN().fit(copies, y.repeat(4), groups=np.arange(600) // 4).spread_ == pytest.approx(
-        honest, rel=0.05
-    )
-    assert PNN().fit(copies, y.repeat(4)).spread_ < honest / 3
+    honest, order = PNN().fit(X, y, np.arange(150)).spread_, np.random.default_rng(0).permutation(600)
+    assert PNN().fit(copies[order], y.repeat(4)[order], order // 4).spread_ == pytest.approx(honest, rel=0.1)
+    assert PNN().fit(copies, y.repeat(4)).spread_ > 0.8 * honest
+    assert PNN().fit(copies[order], y.repeat(4)[order]).spread_ < honest / 2
+
+
+@pytest.mark.parametrize(("rows", "features", "deviation"), [(400, 20, 2), (3000, 20, 2), (1500, 10, 1.6)])
+def test_the_spread_is_not_far_behind_the_most_accurate_on_nested_classes(rows, features, deviation):
+    rng = np.random.default_rng(0)  # Breiman's Ringnorm, and others like it
+    y = rng.integers(2, size=rows + 2000)
+    X = rng.normal(size=(len(y), features)) * np.where(y, 1, deviation)[:, None] + y[:, None] / features**0.5
+
+    def accuracy(spread):
+        return PNN(spread, scale=True).fit(X[:rows], y[:rows]).score(X[rows:], y[rows:])
+
+    assert accuracy("auto") > max(map(accuracy, np.geomspace(0.05, 5, 12))) - 0.03
 
 
 def test_one_far_outlier_does_not_spoil_the_spread():

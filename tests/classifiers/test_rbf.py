@@ -63,12 +63,14 @@ def test_the_temperature_is_recovered():
     assert fit_temperature(outputs, labels) == pytest.approx(0.08, rel=0.04)
 
 
-def test_near_copies_do_not_make_it_overconfident_when_groups_are_given():
+def test_near_copies_do_not_make_it_overconfident_if_they_are_grouped_or_neighbours():
     X, y = blobs(120, 8, apart=0.5)
     queries, truth = blobs(2000, 8, seed=1, apart=0.5)
 
-    def overconfidence(groups):
-        model = RBF().fit(np.repeat(X, 4, axis=0), y.repeat(4), groups)
+    def overconfidence(rows, groups):
+        model = RBF().fit(X[rows], y[rows], groups)
         return model.predict_proba(queries).max(axis=1).mean() - model.score(queries, truth)
 
-    assert abs(overconfidence(np.arange(480) // 4)) < 0.1 < overconfidence(None)
+    shuffled = np.random.default_rng(0).permutation(480) // 4
+    assert abs(overconfidence(shuffled, shuffled)) < 0.1 < overconfidence(shuffled, None)
+    assert -0.15 < overconfidence(np.sort(shuffled), None) < 0.1

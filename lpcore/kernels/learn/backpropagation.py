@@ -5,16 +5,17 @@ from typing import NamedTuple
 from lpcore.kernels.learn.perceptron import Network, forward
 from lpcore.kernels.simd.compile import Array, kernel
 from lpcore.kernels.simd.tiles import TILE, affine, read_tile
-from lpcore.kernels.simd.vector import LANES, Vec, fma, iota, lane_sum, load, select, splat, sqrt, store
+from lpcore.kernels.simd.vector import LANES, Vec, fma, lane_sum, load, select, splat, sqrt, store
 
 BATCH = 64
 # Powers of two stop here while training, which keeps subnormal numbers, and their slow arithmetic, away.
 _SATURATION = 120.0
 
 
-class Examples(NamedTuple):
+class Inputs(NamedTuple):
     rows: Array
     labels: Array
+    weights: Array  # of the rows, or none
     noise: Array  # none, or 2**k + BATCH - 1 numbers, runs of which are added to the scaled inputs
 
 
@@ -75,21 +76,24 @@ def _add_noise(noise: Array, seed: int, first: int, features: int, tile: Array, 
 
 @kernel(inline=True)
 def _output_errors(
-    labels: Array, picks: Array, first: int, network: Network, tiles: Array, outputs: int, errors: int
+    inputs: Inputs, picks: Array, first: int, network: Network, tiles: Array, outputs: int, errors: int
 ) -> Vec:
     """Put the loss's slope at each output into the lines from `errors` on. Returns the squared errors."""
-    spare = (errors - 1) * TILE  # a bias has no error, so its line can hold the labels
+    # Biases have no errors, so the lines on either side are free for the rows' labels and weights.
+    labels, weights = (errors - 1) * TILE, (errors + network.sizes[-1]) * TILE
     for i in range(TILE):
-        tiles[spare + i] = labels[picks[min(first + i, len(picks) - 1)]]
+        row = picks[min(first + i, len(picks) - 1)]
+        weight = inputs.weights[row] if len(inputs.weights) else 1.0
+        tiles[labels + i], tiles[weights + i] = inputs.labels[row], weight if first + i < len(picks) else 0.0
     squares = splat(0.0)
     for offset in range(0, TILE, LANES):
-        label, present = load(tiles, spare + offset), iota() < len(picks) - first - offset
+        label, weight = load(tiles, labels + offset), load(tiles, weights + offset)
         for c in range(network.sizes[-1]):
             output = load(tiles, (outputs + c) * TILE + offset)
-            error = select(present, output - select(label == c, 1.0, 0.0), 0.0)
-            squares = fma(error, error, squares)
+            error = output - select(label == c, 1.0, 0.0)
+            squares = fma(error * weight, error, squares)
             slope = error if network.softmax else error * output * (1.0 - output)
-            store(tiles, (errors + c) * TILE + offset, slope)
+            store(tiles, (errors + c) * TILE + offset, slope * weight)
     return squares
 
 
@@ -121,7 +125,7 @@ def _backward(network: Network, space: Workspace, line: int) -> None:
 
 
 @kernel
-def add_gradient(examples: Examples, picks: Array, network: Network, space: Workspace) -> float:
+def add_gradient(inputs: Inputs, picks: Array, network: Network, space: Workspace) -> float:
     """Add the gradient of the picked rows' summed loss, and return their summed squared error."""
     tiles, squares = space.tiles, splat(0.0)
     span = len(tiles) // BATCH
@@ -129,12 +133,12 @@ def add_gradient(examples: Examples, picks: Array, network: Network, space: Work
         outputs = 0
         for t in range(BATCH // TILE):
             first, base = batch + t * TILE, t * span
-            read_tile(examples.rows, picks, first, network.scaling, tiles, base)
-            if len(examples.noise):
+            read_tile(inputs.rows, picks, first, network.scaling, tiles, base)
+            if len(inputs.noise):
                 seed = picks[batch] * 65537 + picks[-1]
-                _add_noise(examples.noise, seed, t * TILE, network.sizes[0], tiles, base)
+                _add_noise(inputs.noise, seed, t * TILE, network.sizes[0], tiles, base)
             line = forward(network, -_SATURATION, tiles, base)
-            squares += _output_errors(examples.labels, picks, first, network, tiles, line, line + span // 2)
+            squares += _output_errors(inputs, picks, first, network, tiles, line, line + span // 2)
             outputs = line - base
         _backward(network, space, outputs)
     return lane_sum(squares)
@@ -142,7 +146,7 @@ def add_gradient(examples: Examples, picks: Array, network: Network, space: Work
 
 @kernel
 def adam_steps(
-    examples: Examples, picks: Array, network: Network, space: Workspace, state: AdamState, rates: Array
+    inputs: Inputs, picks: Array, network: Network, space: Workspace, state: AdamState, rates: Array
 ) -> float:
     """One step for each rate, on BATCH picks each. Returns the summed squared error.
 
@@ -152,7 +156,7 @@ def adam_steps(
     """
     squares = 0.0
     for step in range(len(rates)):
-        squares += add_gradient(examples, picks[step * BATCH : (step + 1) * BATCH], network, space)
+        squares += add_gradient(inputs, picks[step * BATCH : (step + 1) * BATCH], network, space)
         for i in range(0, len(network.weights), LANES):
             weight = load(network.weights, i)
             # The 1e-30 keeps the moments of a dead unit from becoming subnormal.

@@ -47,12 +47,13 @@ class Inputs(NamedTuple):
     exact: Array  # (rows, size): complement coded
     coarse: Array  # the same as 16-bit integers
     labels: Array
+    weights: Array  # how many presentations each row is worth, or none
 
 
 class Nodes(NamedTuple):
     exact: Array  # (vectors, size + 1, LANES): weights and then choice + |w|; if unused, ones and then NaN
     coarse: Array  # (groups, size, GROUP): the weights as 16-bit integers
-    votes: Array  # (nodes, classes): counts under COUNT, and else one-hot
+    votes: Array  # (nodes, classes): summed weights under COUNT, and else one-hot
     # (rows, words): a bit for each of the first groups that is known to fail vigilance for a row. Weights
     # never grow, so it fails for good.
     failed: Array
@@ -197,6 +198,8 @@ def learn(
         if rule.on_mismatch == RELABEL:
             for c in range(votes.shape[1]):
                 votes[node, c] = 0
-        votes[node, label] = votes[node, label] + 1 if rule.on_mismatch == COUNT else 1
-        _update(nodes, node, inputs.exact, row, 1.0 if new else rule.rate, rule.choice)
+        weight = inputs.weights[row] if len(inputs.weights) else 1.0
+        votes[node, label] = votes[node, label] + weight if rule.on_mismatch == COUNT else 1.0
+        rate = rule.rate if weight == 1 else 1.0 - (1.0 - rule.rate) ** weight
+        _update(nodes, node, inputs.exact, row, 1.0 if new else rate, rule.choice)
     return len(picks), count

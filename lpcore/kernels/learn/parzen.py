@@ -33,6 +33,7 @@ class Patterns(NamedTuple):
 
     scaling: Array
     units: Array
+    log_weights: Array  # (units,): log2 of weights of at most 1, which the units' constants include
     blocks: Array  # (blocks, 3): the start, the stop and the class
     boxes: Array  # (blocks, features or none, 2): the lowest and highest coordinates
     floors: Array  # a unit for each block, which nowhere exceeds the block's sum
@@ -42,6 +43,17 @@ class Patterns(NamedTuple):
 def tile_slice(scratch: Array, index: int) -> slice:
     size = (len(scratch) - BLOCK * TILE) // TILES
     return slice(BLOCK * TILE + index * size, BLOCK * TILE + (index + 1) * size)
+
+
+@kernel(inner=True)
+def _block_exponents(patterns: Patterns, block: int, plain: bool, tile: Array, buffer: Array) -> int:
+    """Put the `exponents` of a block's weighted units into the buffer, and return their number."""
+    start, stop = patterns.blocks[block, 0], patterns.blocks[block, 1]
+    exponents(patterns.units, start, stop, plain, tile, buffer)
+    if plain:  # differences leave the constants out
+        for at in range(0, (stop - start) * TILE, LANES):
+            store(buffer, at, load(buffer, at) + broadcast(patterns.log_weights, start + at // TILE))
+    return stop - start
 
 
 @kernel(inner=True)
@@ -88,8 +100,9 @@ def _set_cutoff(
     if plain:
         for block in range(len(blocks)):
             if _reaches(boxes, block, tile, cutoff):
-                exponents(units, blocks[block, 0], blocks[block, 1], plain, tile, buffer)
-                _raise_to_highest(buffer, blocks[block, 1] - blocks[block, 0], tile, cutoff)
+                _raise_to_highest(
+                    buffer, _block_exponents(patterns, block, plain, tile, buffer), tile, cutoff
+                )
     else:
         for start in range(0, len(floors), BLOCK):
             exponents(floors, start, min(start + BLOCK, len(floors)), plain, tile, buffer)
@@ -131,7 +144,7 @@ def class_sums(
 
     A row skips the blocks whose units are all below 2**margin times its total, whatever its neighbours do.
     """
-    units, blocks, boxes = patterns.units, patterns.blocks, patterns.boxes
+    blocks, boxes = patterns.blocks, patterns.boxes
     features, classes, sums = rows.shape[1], out.shape[1], rows.shape[1] + 2
     for first in range(0, len(picks), TILES * TILE):
         tiles = min(TILES, (len(picks) - first + TILE - 1) // TILE)
@@ -141,12 +154,11 @@ def class_sums(
             _set_cutoff(patterns, margin, plain, tile, scratch)
             fill(tile, sums, classes, 0.0)
         for block in range(len(blocks)):
-            start, stop = blocks[block, 0], blocks[block, 1]
             for t in range(tiles):
                 tile = scratch[tile_slice(scratch, t)]
                 if _reaches(boxes, block, tile, features + 1):
-                    exponents(units, start, stop, plain, tile, scratch)
-                    _add_block(scratch, stop - start, boxes, block, tile, features, sums + blocks[block, 2])
+                    count = _block_exponents(patterns, block, plain, tile, scratch)
+                    _add_block(scratch, count, boxes, block, tile, features, sums + blocks[block, 2])
         for t in range(tiles):
             tile = scratch[tile_slice(scratch, t)]
             for offset in range(sums * TILE, (sums + 1) * TILE, LANES):

@@ -4,14 +4,14 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from lpcore.checks import Array, Floats
+from lpcore.checks import Floats
 from lpcore.kernels.learn.art_choice import winners
 from lpcore.learn.tiling import over_tiles
 
 
 class Network(NamedTuple):
     weights: Floats  # (nodes, 2 * features)
-    votes: Array  # (nodes, classes)
+    votes: Floats  # (nodes, classes)
 
 
 def unit_scaling(bounds: Floats) -> Floats:
@@ -33,13 +33,15 @@ class Ensemble(NamedTuple):
     voters: list[_Voter]
 
     @classmethod
-    def of(cls, networks: list[Network], bounds: Floats, choice: float, passes: int) -> Self:
-        """passes: the count that stands for one row, or 0 if nodes have one label each."""
+    def of(cls, networks: list[Network], bounds: Floats, choice: float, passes: int, factors: Floats) -> Self:
+        """passes: the count that stands for one row, or 0 if nodes have one label each.
+        factors: the classes' weights.
+        """
         voters = []
         for weights, votes in networks:
             norms = choice + np.cumsum(weights, axis=1)[:, -1]  # left to right, as the kernels sum
             # One imaginary row, shared among the classes, keeps a node that saw few rows from being certain.
-            shares = votes + passes / votes.shape[1]
+            shares = (votes + passes / votes.shape[1]) * factors
             voters.append(
                 _Voter(weights, norms, shares / (shares.sum(axis=1, keepdims=True) * len(networks)))
             )

@@ -11,7 +11,7 @@ from lpcore.kernels.learn.fuzzy_art import Candidates, Inputs, Nodes, Rule, comp
 from lpcore.kernels.learn.vigilance import GROUP
 from lpcore.kernels.simd.vector import LANES, aligned, padded
 from lpcore.learn.art.network import Network, unit_scaling
-from lpcore.learn.scaling import typical_columns
+from lpcore.learn.examples import Examples
 from lpcore.parallel import run_each
 
 MAX_FEATURES = 2**13
@@ -32,11 +32,6 @@ class Options(NamedTuple):
     choice: float
     on_mismatch: int  # one of MISMATCH_RULES
     epochs: int
-
-
-def default_bounds(X: Floats) -> Floats:
-    """(2, features): the range of each feature, wild values apart."""
-    return np.hstack([[columns.min(axis=1), columns.max(axis=1)] for _, columns in typical_columns(X)])
 
 
 def _least_overlap(vigilance: float, features: int) -> float:
@@ -64,7 +59,7 @@ class _Learner:
         exact = aligned(room // LANES, size + 1, LANES)
         exact[:, :-1], exact[:, -1] = 1, np.nan
         coarse = aligned(room // GROUP, size, GROUP // 4).view(np.uint16)
-        votes = np.zeros((room, network.votes.shape[1]), np.int64)
+        votes = np.zeros((room, network.votes.shape[1]))
         votes[: self.count] = network.votes
         if self.count * size > 2**13:  # below this, a sweep costs less than looking marks up
             words = min(room // GROUP // 64 + 1, _MOST_MARK_BYTES // 8 // rows)
@@ -94,16 +89,17 @@ class _Learner:
             work += (done + 64) * self.nodes.exact.size
 
 
-def code_inputs(X: Floats, labels: Array, bounds: Floats) -> Inputs:
+def code_inputs(examples: Examples, bounds: Floats) -> Inputs:
     """The rows mapped from their bounds to [0, 1], clipped and complement coded."""
+    X, weights = examples.rows, np.empty(0) if examples.weights is None else examples.weights
     shape = len(X), 2 * X.shape[1]
-    inputs = Inputs(np.empty(shape), np.empty(shape, np.uint16), labels)
+    inputs = Inputs(np.empty(shape), np.empty(shape, np.uint16), examples.labels, weights)
     complement_code(X, unit_scaling(bounds), inputs)
     return inputs
 
 
 def empty_network(features: int, classes: int) -> Network:
-    return Network(np.empty((0, 2 * features)), np.empty((0, classes), np.int64))
+    return Network(np.empty((0, 2 * features)), np.empty((0, classes)))
 
 
 def train(

@@ -11,6 +11,8 @@ from lpcore.kernels.learn.perceptron import Network, network_outputs
 from lpcore.learn.tiling import over_tiles
 
 MAX_LAYERS, MAX_UNITS, MAX_WEIGHTS = 32, 2**14, 2**24
+# With larger weights, a layer's sums could overflow.
+MAX_WEIGHT = 1e150
 
 
 def weight_count(sizes: Array) -> int:

@@ -10,23 +10,26 @@ from lpcore.checks import Array, Floats, frozen
 from lpcore.kernels.learn.backpropagation import (
     BATCH,
     AdamState,
-    Examples,
+    Inputs,
     Workspace,
     adam_steps,
     add_gradient,
 )
 from lpcore.kernels.learn.perceptron import Network
 from lpcore.kernels.simd.vector import aligned, padded
-from lpcore.learn.holdout import sample, scorable
+from lpcore.learn.examples import Examples
+from lpcore.learn.holdout import sample_every_class, scorable
 from lpcore.learn.mlp.network import layers, outputs, row_operations, tile_lines
 from lpcore.parallel import run_blocks
 
-_NO_NOISE = np.empty(0)
+_NONE = np.empty(0)
 # Held-out rows are scored after a round: an epoch, but within these numbers of steps.
 _SHORTEST_ROUND, _LONGEST_ROUND = 25, 200
 # Exploring ends when the held-out loss has not fallen by this much for so many rounds.
 _LEAST_GAIN, _PATIENCE = 1e-3, 10
 _FEWEST_FINAL_STEPS = 400
+# A class with less than this part of an even share of the rows is shown more often.
+_LEAST_SHARE = 1 / 8
 
 
 class Outcome(NamedTuple):
@@ -40,16 +43,21 @@ def workspace(network: Network) -> Workspace:
     return Workspace(tiles, np.empty(2 * len(network.weights)), aligned(padded(len(network.weights))))
 
 
+def _inputs(examples: Examples, noise: Floats) -> Inputs:
+    weights = _NONE if examples.weights is None else examples.weights
+    return Inputs(examples.rows, examples.labels, weights, noise)
+
+
 def _row_ns(network: Network) -> float:
     return row_operations(network) / 8
 
 
-def gdx(network: Network, rows: Floats, labels: Array, goal: float, max_epochs: int) -> Outcome:
+def gdx(network: Network, examples: Examples, goal: float, max_epochs: int) -> Outcome:
     """Train the weights in place by batch descent with momentum and an adaptive rate.
 
     The constants are the defaults of MATLAB's traingdx.
     """
-    weights, examples = network.weights, Examples(rows, labels, _NO_NOISE)
+    weights, rows, inputs = network.weights, examples.rows, _inputs(examples, _NONE)
     entries, row_ns, spare = len(rows) * int(network.sizes[-1]), _row_ns(network), [workspace(network)]
     # Half a second's rows at a time, so that few blocks' gradients are held at once.
     waves = np.array_split(np.arange(len(rows)), math.ceil(len(rows) * row_ns / 5e8))
@@ -60,7 +68,7 @@ def gdx(network: Network, rows: Floats, labels: Array, goal: float, max_epochs: 
         except IndexError:
             space = workspace(network)
         space.gradient[:] = 0
-        squares = add_gradient(examples, picks[start:stop], network._replace(weights=trial), space)
+        squares = add_gradient(inputs, picks[start:stop], network._replace(weights=trial), space)
         gradient = space.gradient[: len(weights)].copy()
         spare.append(space)
         return squares, gradient
@@ -97,22 +105,28 @@ class AdamOptions(NamedTuple):
     noise: float  # the deviation of what is added to the scaled features
 
 
+def _repeats(examples: Examples) -> Array:
+    """How often an epoch shows each class's rows. A rare class would get too few steps to be learned."""
+    sizes = np.maximum(np.bincount(examples.labels, minlength=examples.classes), examples.totals())
+    return np.maximum(_LEAST_SHARE * sizes.mean() // np.maximum(sizes, 1), 1).astype(np.int64)
+
+
 class Adam:
     """Adam on small batches, drawn from one reshuffled epoch after another."""
 
     def __init__(
-        self, network: Network, rows: Floats, labels: Array, options: AdamOptions, rng: np.random.Generator
+        self, network: Network, examples: Examples, options: AdamOptions, rng: np.random.Generator
     ) -> None:
         self.trained, self.rate, self.rng, size = network.weights, options.rate, rng, len(network.weights)
         self.network = network._replace(weights=aligned(padded(size)))
         self.network.weights[:size] = network.weights
         self.space, self.state = workspace(network), AdamState(*aligned(3, padded(size)))
         for layer in layers(network.sizes, self.state.decay):
-            layer[:, :-1] = options.decay / len(rows)
-        noise = rng.normal(0, options.noise, 2**13 + BATCH - 1) if options.noise else _NO_NOISE
-        self.examples = Examples(rows, labels, noise)
-        self.steps, self.error = 0, math.inf
-        self._use(np.arange(len(rows)))
+            layer[:, :-1] = options.decay / len(examples.rows)
+        noise = rng.normal(0, options.noise, 2**13 + BATCH - 1) if options.noise else _NONE
+        self.examples, self.inputs = examples, _inputs(examples, noise)
+        self.steps, self.error, self.repeats = 0, math.inf, _repeats(examples)
+        self._use(np.arange(len(examples.rows)))
 
     def train(self, held_out: Array | None, goal: float, max_epochs: int) -> Outcome:
         """Train on the other rows until those held out stop gaining; then, from the best point, on all rows
@@ -128,16 +142,21 @@ class Adam:
             self._run(self.rate * (1 - np.arange(first, min(first + length, steps)) / steps))
             if self.error <= goal:
                 break
+        # Repeats multiplied a class's odds, and a softmax's bias undoes exactly that.
+        layers(self.network.sizes, self.network.weights)[-1][:, -1] -= np.log(self.repeats)
         self.trained[:] = self.network.weights[: len(self.trained)]
         return Outcome(min(math.ceil(self.steps * BATCH / count), max_epochs), self.error)
 
     def _explore(self, held_out: Array, goal: float, length: int, most: int) -> int:
         """Leave the weights where the held-out loss was least, and return the steps that it took."""
         rows, labels = self.examples.rows, self.examples.labels
-        checks = sample(np.flatnonzero(held_out & scorable(labels, held_out)), 4096, self.rng)
+        checks = sample_every_class(
+            np.flatnonzero(held_out & scorable(labels, held_out)), labels, 4096, self.rng
+        )
         if len(checks) < 10:
             return 0
         check_rows, right = frozen(rows[checks]), (np.arange(len(checks)), labels[checks])
+        weights = self.examples.weights_of(checks) * self.repeats[labels[checks]]
         best_loss, best_steps, best = math.inf, 0, self.network.weights.copy()
         self._use(np.flatnonzero(~held_out))
         while (
@@ -146,7 +165,7 @@ class Adam:
             and self.steps - best_steps < max(_PATIENCE * length, best_steps / 3)
         ):
             self._run(np.full(length, self.rate))
-            loss = -np.log(outputs(self.network, check_rows)[right] + 1e-4).mean()
+            loss = -np.average(np.log(outputs(self.network, check_rows)[right] + 1e-4), weights=weights)
             if loss < best_loss - _LEAST_GAIN or self.error <= goal:
                 best_loss, best_steps, best = loss, self.steps, self.network.weights.copy()
         self.network.weights[:] = best
@@ -154,7 +173,7 @@ class Adam:
         return best_steps
 
     def _use(self, pool: Array) -> None:
-        self.pool, self.queue = pool, pool[:0]
+        self.pool, self.queue = pool.repeat(self.repeats[self.examples.labels[pool]]), pool[:0]
 
     def _run(self, rates: Floats) -> None:
         """Take a step at each rate, and note the mean squared error on the way."""
@@ -166,6 +185,6 @@ class Adam:
         squares, most = 0.0, max(1, int(1e8 / BATCH / _row_ns(self.network)))  # turns of a tenth of a second
         for first in range(0, len(rates), most):
             some_picks, some_rates = picks[first * BATCH :], rates[first : first + most]
-            squares += adam_steps(self.examples, some_picks, self.network, self.space, self.state, some_rates)
+            squares += adam_steps(self.inputs, some_picks, self.network, self.space, self.state, some_rates)
         self.steps += len(rates)
         self.error = squares / needed / int(self.network.sizes[-1])

@@ -9,6 +9,8 @@ from lpcore.kernels.learn.kd_tree import sort_into_leaves
 from lpcore.kernels.learn.parzen import TILES, Patterns, class_sums
 from lpcore.kernels.learn.radial import BLOCK
 from lpcore.kernels.simd.tiles import TILE
+from lpcore.learn.examples import Examples
+from lpcore.learn.holdout import class_order
 from lpcore.learn.scaling import scaled, unit_matrix
 from lpcore.learn.tiling import over_tiles
 from lpcore.parallel import run_each
@@ -32,29 +34,33 @@ def class_blocks(labels: Array) -> tuple[Array, Array, Array]:
     """The order that sorts rows by class, the classes' edges, and (start, stop, class) of each block."""
     edges = np.concatenate([[0], np.cumsum(np.bincount(labels))])
     starts = np.concatenate([np.arange(edges[c], edges[c + 1], BLOCK) for c in range(len(edges) - 1)])
-    order = np.argsort(labels.astype(np.int16), kind="stable")
+    order = class_order(labels)
     return order, edges, np.column_stack([starts, np.append(starts[1:], len(labels)), labels[order[starts]]])
 
 
-def lay_out(X: Floats, labels: Array, scaling: Floats) -> Patterns:
-    """The rows as Gaussian units, for a scaling that measures in spreads."""
-    order, edges, blocks = class_blocks(labels)
-    points, starts, features = scaled(X[order], scaling), blocks[:, 0], X.shape[1]
-    if features > _MOST_BOXED_FEATURES:
-        return unboxed(points, scaling, blocks)
-    _sort_runs(points, order, edges, BLOCK)
-    units, sizes = unit_matrix(points), blocks[:, 1] - starts
-    boxes = np.dstack([np.minimum.reduceat(points, starts), np.maximum.reduceat(points, starts)])
-    # By Jensen's inequality, a block's sum is at least its size times 2 ** (its mean exponent).
-    floors = np.add.reduceat(units, starts) / sizes[:, None]
-    floors[:, -1] += np.log2(sizes)
-    return Patterns(scaling, units, blocks, boxes, floors)
-
-
-def unboxed(points: Floats, scaling: Floats, blocks: Array) -> Patterns:
+def unboxed(points: Floats, log_weights: Floats, scaling: Floats, blocks: Array) -> Patterns:
     """Patterns on scaled points, of which no block is ever skipped."""
     units = unit_matrix(points)
-    return Patterns(scaling, units, blocks, np.empty((len(blocks), 0, 2)), units[:0])
+    units[:, -1] += log_weights
+    return Patterns(scaling, units, log_weights, blocks, np.empty((len(blocks), 0, 2)), units[:0])
+
+
+def lay_out(examples: Examples, scaling: Floats) -> Patterns:
+    """The rows as Gaussian units, for a scaling that measures in spreads."""
+    order, edges, blocks = class_blocks(examples.labels)
+    points, boxed = scaled(examples.rows[order], scaling), examples.rows.shape[1] <= _MOST_BOXED_FEATURES
+    if boxed:
+        _sort_runs(points, order, edges, BLOCK)
+    log_weights = np.log2(examples.weights_of(order))
+    patterns = unboxed(points, log_weights - log_weights.max(), scaling, blocks)
+    if not boxed:
+        return patterns
+    starts, sizes = blocks[:, 0], blocks[:, 1] - blocks[:, 0]
+    boxes = np.dstack([np.minimum.reduceat(points, starts), np.maximum.reduceat(points, starts)])
+    # By Jensen's inequality, a block's sum is at least its size times 2 ** (its mean exponent).
+    floors = np.add.reduceat(patterns.units, starts) / sizes[:, None]
+    floors[:, -1] += np.log2(sizes)
+    return patterns._replace(boxes=boxes, floors=floors)
 
 
 def probabilities(patterns: Patterns, X: Floats, classes: int, tolerance: float) -> Floats:

@@ -1,55 +1,110 @@
 """Choosing the PNN's spread on held-out rows."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from lpcore.checks import Array, Floats, frozen
 from lpcore.kernels.learn.parzen import TILES
-from lpcore.kernels.learn.parzen_ladder import held_out_sums
+from lpcore.kernels.learn.parzen_ladder import Neighbourhoods, held_out_sums
 from lpcore.kernels.learn.radial import BLOCK
-from lpcore.learn.holdout import sample, scorable
+from lpcore.learn.examples import Examples
+from lpcore.learn.holdout import RUN, positions, sample_every_class, scorable
 from lpcore.learn.pnn.patterns import class_blocks, unboxed
 from lpcore.learn.scaling import per_spread, scaled, typical_radius
 from lpcore.learn.tiling import over_tiles
 
 RUNGS = 14
+# Without groups, a row is classified without its neighbours: at most this share of the rows on either side.
+_LONGEST_REACH = 0.15
+# The spread of least loss is overruled if another is more accurate by this and so many standard errors,
+_ACCURACY_GAP, _STANDARD_ERRORS = 0.03, 1.5
+# or if it is behind and gives one class this share of all rows too many.
+_LOPSIDED = 0.2
+# Behind is more than this below the best accuracy.
+_AS_ACCURATE = 0.015
 
 
-def ladder_losses(X: Floats, labels: Array, groups: Array, scaling: Floats) -> Floats:
-    """The log loss of rows classified by the other groups, as the spread falls from 1 by roots of two."""
-    order, edges, blocks = class_blocks(labels)
-    X, labels, groups, classes = frozen(X[order]), labels[order], groups[order], len(edges) - 1
-    patterns = unboxed(scaled(X, scaling), scaling, blocks)
+class Ladder(NamedTuple):
+    """Held-out rows (rows, rungs), as the spread falls from 1 by roots of two."""
 
-    def work(part: Array, tile: Floats) -> Floats:
+    losses: Floats
+    predicted: Array
+
+
+def _neighbourhoods(examples: Examples) -> Neighbourhoods:
+    groups, labels = examples.groups, examples.labels
+    if groups is not None and scorable(labels, groups).mean() >= 0.5:
+        return Neighbourhoods(groups.astype(float), 0.0)
+    reach = min(_LONGEST_REACH, RUN / 2 * np.count_nonzero(np.bincount(labels)) / len(labels))
+    return Neighbourhoods(positions(labels, examples.rows), float(reach))
+
+
+def score_ladder(examples: Examples, near: Neighbourhoods, picks: Array, scaling: Floats) -> Ladder:
+    """Classify each picked row by the rows outside its neighbourhood."""
+    order, _, blocks = class_blocks(examples.labels)
+    X, labels, classes = frozen(examples.rows[order]), examples.labels[order], examples.classes
+    weights, near = examples.normalized().weights_of(order), near._replace(places=near.places[order])
+    patterns = unboxed(scaled(X, scaling), np.zeros(len(X)), scaling, blocks)
+    moved_to = np.empty_like(order)
+    moved_to[order] = np.arange(len(order))
+
+    def work(part: Array, tile: Floats) -> Ladder:
         sums = np.empty((len(part), RUNGS, classes))
-        held_out_sums(X, part, patterns, groups, RUNGS, tile, sums.reshape(len(part), -1))
-        right = sums[np.arange(len(part)), :, labels[part]] / sums.sum(axis=2)
-        return -np.log(right + 1e-3 / classes)  # the floor keeps a wrong label or two from setting the spread
+        held_out_sums(X, part, patterns, weights, near, tile, sums)
+        share = sums[np.arange(len(part)), :, labels[part]] / sums.sum(axis=2)
+        # The floor keeps a wrong label or two from setting the spread.
+        return Ladder(-np.log(share + 1e-3 / classes), sums.argmax(axis=2))
 
-    picks = sample(
-        np.flatnonzero(scorable(labels, groups)),
-        int(np.clip(4e7 / len(X), 1024, 4096)),
-        np.random.default_rng(0),
-    )
     lines = BLOCK + TILES * (X.shape[1] + 2 + RUNGS * classes)
-    return np.vstack(over_tiles(work, picks, lines, len(X) * (X.shape[1] + 60), TILES)).mean(axis=0)
+    parts = over_tiles(work, moved_to[picks], lines, len(X) * (X.shape[1] + 60), TILES)
+    return Ladder(*map(np.vstack, zip(*parts, strict=True)))
 
 
-def choose_spread(X: Floats, labels: Array, groups: Array, scaling: Floats) -> float:
-    widest = 1.5 * typical_radius(X, scaling)
-    if scorable(labels, groups).mean() < 0.5:
-        groups = np.arange(len(X))
-    if not scorable(labels, groups).any():  # one row for each class
+def _least_loss(losses: Floats) -> float:
+    """The rung of least loss, or a place between rungs."""
+    # Separable classes gain ever less from an ever narrower spread, so the first that is as good will do.
+    rung = int(np.argmax(losses <= losses.min() + 1e-4))
+    if not (0 < rung < len(losses) - 1 and losses[rung + 1] > losses[rung]):
+        return rung
+    wider, best, narrower = losses[rung - 1 : rung + 2]
+    return rung + (wider - narrower) / (wider - 2 * best + narrower) / 2  # the foot of the parabola
+
+
+def _best_rung(ladder: Ladder, labels: Array, share: Floats, places: Floats) -> float:
+    """The rung of least loss, or if that is overruled, the one of least loss among the most accurate."""
+    losses, right = share @ ladder.losses, ladder.predicted == labels[:, None]
+    accuracies, rung = share @ right, _least_loss(losses)
+    own, best = round(rung), accuracies.argmax()
+    accurate = accuracies >= accuracies[best] - _AS_ACCURATE
+    if accurate[own]:
+        return rung
+    # The two are compared row by row. A group's rows err together, so each group is one draw.
+    shortfalls, gap = right[:, best].astype(float) - right[:, own], accuracies[best] - accuracies[own]
+    draws = np.bincount(np.unique(places, return_inverse=True)[1], share * (shortfalls - gap))
+    clearly_behind = gap > _ACCURACY_GAP + _STANDARD_ERRORS * np.linalg.norm(draws)
+    classes = max(labels.max(), ladder.predicted.max()) + 1
+    given, true = np.bincount(ladder.predicted[:, own], share, classes), np.bincount(labels, share, classes)
+    if clearly_behind or (given - true).max() > _LOPSIDED:
+        return int(np.argmin(np.where(accurate, losses, np.inf)))
+    return rung
+
+
+def choose_spread(examples: Examples, scaling: Floats) -> float:
+    """The spread of least held-out log loss, unless another is clearly more accurate.
+
+    The log loss alone can prefer a spread so wide that every row gets one class, by a small margin each time.
+    """
+    widest, near = 1.5 * typical_radius(examples.rows, scaling), _neighbourhoods(examples)
+    picks = np.flatnonzero(scorable(examples.labels, near.places))
+    if not len(picks):  # one row for each class
         return widest / 4
-    losses = ladder_losses(X, labels, groups, per_spread(scaling, widest))
+    most = int(np.clip(4e7 / len(examples.rows), 1024, 4096))
+    picks = sample_every_class(picks, examples.labels, most, np.random.default_rng(0))
+    share = examples.weights_of(picks) / examples.weights_of(picks).sum()
+    ladder = score_ladder(examples, near, picks, per_spread(scaling, widest))
+    losses = share @ ladder.losses
     if losses.argmin() == RUNGS - 1 and losses[-1] > 0.01:  # the classes' pattern is finer still
-        lower = ladder_losses(X, labels, groups, per_spread(scaling, widest * 2 ** (-RUNGS / 2)))
-        losses = np.append(losses, lower)
-    # Separable classes gain ever less from an ever narrower spread.
-    rung: Any = np.argmax(losses <= losses.min() + 1e-4)
-    if 0 < rung < len(losses) - 1 and losses[rung + 1] > losses[rung]:
-        wider, best, narrower = losses[rung - 1 : rung + 2]
-        rung += (wider - narrower) / (wider - 2 * best + narrower) / 2  # the foot of the parabola
-    return float(widest * 2 ** (-rung / 2))
+        lower = score_ladder(examples, near, picks, per_spread(scaling, widest * 2 ** (-RUNGS / 2)))
+        ladder = Ladder(*map(np.hstack, zip(ladder, lower, strict=True)))
+    return float(widest * 2 ** (-_best_rung(ladder, examples.labels[picks], share, near.places[picks]) / 2))

@@ -1,7 +1,5 @@
 """Least squares on Gaussian units: choosing them, and the output layer above them."""
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.linalg.lapack import dposv
@@ -12,6 +10,7 @@ from lpcore.kernels.learn.orthogonal_least_squares import Factorization, add_uni
 from lpcore.kernels.learn.radial import Layer
 from lpcore.kernels.simd.tiles import TILE
 from lpcore.kernels.simd.vector import aligned, padded
+from lpcore.learn.examples import Examples
 from lpcore.learn.rbf.network import activation_matrix
 from lpcore.parallel import run_blocks, run_each
 
@@ -20,31 +19,29 @@ def _split(picks: Array, size: int) -> list[Array]:
     return [picks[first : first + size] for first in range(0, len(picks), size)]
 
 
-class Examples(NamedTuple):
-    rows: Floats
-    labels: Array
-    classes: int
+def design(examples: Examples, layer: Layer, picks: Array) -> Floats:
+    """(units + 1 + classes, picks): activations, constant and one-hot targets, times the weights' roots."""
+    columns = activation_matrix(layer, examples.rows, picks, examples.classes)
+    columns[len(layer.units) + 1 + examples.labels[picks], np.arange(len(picks))] = 1
+    if examples.weights is not None:
+        columns *= np.sqrt(examples.weights[picks])
+    return columns
 
-    def columns(self, layer: Layer, picks: Array) -> Floats:
-        """(units + 1 + classes, picks): activations, the constant, and one-hot targets."""
-        columns = activation_matrix(layer, self.rows, picks, self.classes)
-        columns[len(layer.units) + 1 + self.labels[picks], np.arange(len(picks))] = 1
-        return columns
 
-    def gram(self, layer: Layer, picks: Array) -> Floats:
-        """The products of those columns with each other, summed block by block in a fixed order."""
-        size = len(layer.units) + 1 + self.classes
-        total, block = np.zeros((size, size)), 1024
-        wave = block * int(np.clip(2**23 // size**2, 2, 32))  # bounds the memory of the blocks' results
+def gram_matrix(examples: Examples, layer: Layer, picks: Array) -> Floats:
+    """The products of the design's rows with each other, summed block by block in a fixed order."""
+    size = len(layer.units) + 1 + examples.classes
+    total, block = np.zeros((size, size)), 1024
+    wave = block * int(np.clip(2**23 // size**2, 2, 32))  # bounds the memory of the blocks' results
 
-        def work(part: Array) -> Floats:
-            columns = self.columns(layer, part)
-            return columns @ columns.T
+    def work(part: Array) -> Floats:
+        columns = design(examples, layer, part)
+        return columns @ columns.T
 
-        for some in _split(picks, wave):
-            for products in run_each(work, _split(some, block), block * size * (size / 40 + 2)):
-                total += products
-        return total
+    for some in _split(picks, wave):
+        for products in run_each(work, _split(some, block), block * size * (size / 40 + 2)):
+            total += products
+    return total
 
 
 def output_layer(gram: Floats, units: int, penalty: Floats | float = 0.0) -> Floats:
@@ -99,9 +96,7 @@ def minimize_log_loss(
     root = np.linalg.cholesky(curvature + np.eye(size) * 1e-13 * np.trace(curvature))
     parts = _split(picks, max(256, 2**17 // size))
     part_ns = len(parts[0]) * (size + 100) * examples.classes / 5
-    blocks = run_each(
-        lambda part: (activation_matrix(layer, examples.rows, part), examples.labels[part]), parts, part_ns
-    )
+    blocks = run_each(lambda part: activation_matrix(layer, examples.rows, part), parts, part_ns)
 
     def unwhitened(point: Floats) -> Floats:
         return solve_triangular(root, point.reshape(size, -1), trans="T", lower=True, check_finite=False).T
@@ -112,15 +107,15 @@ def minimize_log_loss(
 
         def work(start: int, stop: int) -> tuple[float, Floats]:
             loss, gradient = 0.0, np.zeros(weights.shape)
-            for columns, labels in blocks[start:stop]:
+            for columns, part in zip(blocks[start:stop], parts[start:stop], strict=True):
                 scores = sharp @ columns
                 scores -= scores.max(axis=0)
-                right = labels, np.arange(len(labels))
-                loss -= scores[right].sum()
+                right, row_weights = (examples.labels[part], np.arange(len(part))), examples.weights_of(part)
+                loss -= scores[right] @ row_weights
                 totals = np.exp(np.maximum(scores, -100, out=scores), out=scores).sum(axis=0)
-                loss += np.log(totals).sum()
-                scores /= totals
-                scores[right] -= 1
+                loss += np.log(totals) @ row_weights
+                scores *= row_weights / totals
+                scores[right] -= row_weights
                 gradient += scores @ columns.T
             return loss, gradient
 

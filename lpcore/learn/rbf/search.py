@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from lpcore.checks import Array, Floats
+from lpcore.learn.examples import Examples
 from lpcore.learn.holdout import scorable
 from lpcore.learn.rbf.network import among_centers, layer_on
-from lpcore.learn.rbf.regression import Examples, output_layer
+from lpcore.learn.rbf.regression import design, gram_matrix, output_layer
 from lpcore.learn.scaling import per_spread
 
 # Up to this many rows each fold is held out in turn; beyond, one is enough.
@@ -54,15 +55,16 @@ class Trials:
         self.parts = [picks[mask] for mask in masks]
         self.tested = self.parts if len(picks) <= _FEW_ROWS else self.parts[:1]
         self.usable = np.concatenate([usable[mask] for mask in masks[: len(self.tested)]])
-        self.labels = examples.labels[np.concatenate(self.tested)][self.usable]
+        scored = np.concatenate(self.tested)[self.usable]
+        self.labels, self.weights = examples.labels[scored], examples.weights_of(scored)
         self.latest: _Products | None = None
         self.results: dict[Setting, Score] = {}
 
     def _products(self, spread: float, units: int) -> _Products:
         layer = layer_on(self.centers[:units], per_spread(self.scaling, spread))
-        tests = [self.examples.columns(layer, part) for part in self.tested]
+        tests = [design(self.examples, layer, part) for part in self.tested]
         if len(self.tested) < len(self.parts):
-            grams = [self.examples.gram(layer, np.concatenate(self.parts[1:]))]
+            grams = [gram_matrix(self.examples, layer, np.concatenate(self.parts[1:]))]
         else:
             own = [columns @ columns.T for columns in tests]
             total = sum(own[1:], own[0])
@@ -80,9 +82,12 @@ class Trials:
                     for gram, test in zip(self.latest.grams, self.latest.tests, strict=True)
                 ]
             ).T[self.usable]
+            outputs /= np.sqrt(self.weights)[:, None]  # which the design carries
             errors = outputs.copy()
             errors[np.arange(len(errors)), self.labels] -= 1
-            self.results[setting] = Score(float(np.mean(errors**2)), outputs)
+            self.results[setting] = Score(
+                float(np.mean(self.weights @ errors**2) / self.weights.sum()), outputs
+            )
         return self.results[setting]
 
     def _climb(self, best: Setting, moves: Iterable[Callable[[Setting], Setting]]) -> Setting:

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from lpcore.checks import Array, Floats, integer
-from lpcore.learn.holdout import folds, sample
+from lpcore.learn.examples import Examples
+from lpcore.learn.holdout import folds, sample_every_class
 from lpcore.learn.rbf.network import RadialNetwork, among_centers, layer_on
-from lpcore.learn.rbf.regression import Examples, choose_units, minimize_log_loss, output_layer
+from lpcore.learn.rbf.regression import choose_units, gram_matrix, minimize_log_loss, output_layer
 from lpcore.learn.rbf.search import Setting, Trials
 from lpcore.learn.scaling import column_scaling, per_spread, typical_radius
 from lpcore.learn.temperature import fit_temperature
@@ -53,13 +54,15 @@ def _choose_centers(
 ) -> tuple[Floats, Floats]:
     """The centres, and the Gram matrix of their units, the constant and the targets over the picked rows."""
     layer, count = layer_on(candidates, scaling), len(candidates)
-    gram = examples.gram(layer, picks)
+    gram = gram_matrix(examples, layer, picks)
     if goal is None and most >= count:
         return candidates, gram
     penalised = (
         gram + np.pad(ridge * among_centers(layer, candidates), (0, len(gram) - count)) if ridge else gram
     )
-    chosen = choose_units(penalised, count, most, (goal or 0) * len(picks) * examples.classes)
+    chosen = choose_units(
+        penalised, count, most, (goal or 0) * examples.weights_of(picks).sum() * examples.classes
+    )
     kept = np.append(chosen, np.arange(count, len(gram)))
     return candidates[chosen], gram[np.ix_(kept, kept)]
 
@@ -72,12 +75,15 @@ def _most_units(options: Options, rows: int) -> int:
     return min(_DEFAULT_UNITS, rows)
 
 
-def train(examples: Examples, groups: Array | None, options: Options) -> RadialNetwork:
-    """Fit a network. groups: (rows,) numbers of what is held out together."""
+def train(examples: Examples, options: Options) -> RadialNetwork:
+    examples = examples.normalized()
     X, labels, rng = examples.rows, examples.labels, np.random.default_rng(0)
     spread, ridge, goal, rows = options.spread, options.ridge, options.goal, np.arange(len(X))
     most, scaling = _most_units(options, len(X)), column_scaling(X, options.standardize)
-    fold, picks = folds(groups, labels, 4, rng), sample(rows, _SEARCH_ROWS, rng)
+    fold, picks = (
+        folds(labels, 4, examples.groups, X, rng),
+        sample_every_class(rows, labels, _SEARCH_ROWS, rng),
+    )
     pool = _candidates(picks, labels, rng)
 
     # The settings are chosen with random centres, which cost nothing to choose.
@@ -93,14 +99,20 @@ def train(examples: Examples, groups: Array | None, options: Options) -> RadialN
     centers, gram = _choose_centers(examples, per_unit, candidates, seen, ridge, most, goal)
     if trials is None:
         trials, units = Trials(examples, scaling, fold, picks, centers), len(centers)
-    temperature = fit_temperature(trials.score(Setting(spread, ridge, units)).outputs, trials.labels)
+    temperature = fit_temperature(
+        trials.score(Setting(spread, ridge, units)).outputs, trials.labels, trials.weights
+    )
 
     layer = layer_on(centers, per_unit)
     penalty = ridge * among_centers(layer, centers)
     if options.log_loss:
-        some = sample(rows, min(_LOG_LOSS_ROWS, _LOG_LOSS_ACTIVATIONS // len(centers)), rng)
+        some = sample_every_class(
+            rows, labels, min(_LOG_LOSS_ROWS, _LOG_LOSS_ACTIVATIONS // len(centers)), rng
+        )
         start, estimate = output_layer(gram, len(centers), penalty), gram * (len(some) / len(seen))
         weights = minimize_log_loss(examples, layer, some, start, estimate, penalty, temperature)
     else:
-        weights = output_layer(gram + examples.gram(layer, np.delete(rows, seen)), len(centers), penalty)
+        weights = output_layer(
+            gram + gram_matrix(examples, layer, np.delete(rows, seen)), len(centers), penalty
+        )
     return RadialNetwork(scaling, spread, centers, weights, ridge, temperature)

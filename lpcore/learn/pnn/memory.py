@@ -1,0 +1,63 @@
+"""What a PNN remembers, and all that follows from it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from lpcore.checks import Array, Floats
+from lpcore.learn.examples import Examples
+from lpcore.learn.holdout import sample_every_class
+from lpcore.learn.pnn.patterns import Patterns, lay_out
+from lpcore.learn.pnn.spread import choose_spread
+from lpcore.learn.scaling import column_scaling, per_spread
+
+
+def thinned(examples: Examples, most: int) -> Examples:
+    """So many random rows, and a few of each rare class."""
+    rows = np.arange(len(examples.rows))
+    return examples.take(sample_every_class(rows, examples.labels, most, np.random.default_rng(0)))
+
+
+def joined(first: Examples, second: Examples) -> Examples:
+    """The rows of both, whose labels and groups are numbered alike. Negative groups stand for none."""
+    both = first, second
+    weights: Floats | None = None
+    if first.weights is not None or second.weights is not None:
+        weights = np.concatenate([part.weights_of(np.arange(len(part.rows))) for part in both])
+    groups: Array | None = None
+    if first.groups is not None or second.groups is not None:
+        groups = np.concatenate(
+            [np.full(len(part.rows), -1) if part.groups is None else part.groups for part in both]
+        )
+        groups = np.where(groups < 0, -1 - np.arange(len(groups)), groups)  # each is a group of its own
+    labels = np.concatenate([first.labels, second.labels])
+    return Examples(np.vstack([first.rows, second.rows]), labels, second.classes, weights, groups)
+
+
+@dataclass
+class Memory:
+    """The training rows. The rest is found when first needed, so that adding rows in chunks stays cheap."""
+
+    examples: Examples
+    class_factors: Floats
+    given_spread: float | None
+    standardize: bool
+
+    def _weighted(self) -> Examples:
+        if (self.class_factors == 1).all():
+            return self.examples
+        own = self.examples.weights_of(np.arange(len(self.examples.rows)))
+        return self.examples.weighted(own * self.class_factors[self.examples.labels])
+
+    @cached_property
+    def scaling(self) -> Floats:
+        return column_scaling(self.examples.rows, self.standardize, self.examples.weights)
+
+    @cached_property
+    def spread(self) -> float:
+        return self.given_spread or choose_spread(self._weighted(), self.scaling)
+
+    @cached_property
+    def patterns(self) -> Patterns:
+        return lay_out(self._weighted(), per_spread(self.scaling, self.spread))
