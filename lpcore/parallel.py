@@ -57,7 +57,24 @@ def thread_count() -> int:
 
 @contextmanager
 def threads(n: int) -> Iterator[None]:
-    """Use at most n threads for calls that this thread makes inside the block. Results do not depend on n."""
+    """Limit the threads of the calls that this thread makes inside a `with` block.
+
+    Parameters
+    ----------
+    n : int
+        The most threads to use. Results do not depend on it.
+
+    Returns
+    -------
+    context manager
+
+    Examples
+    --------
+    >>> import lpcore
+    >>> with lpcore.threads(1):
+    ...     lpcore.autocorrelation([1.0, 2.0, 3.0], 1)
+    array([14.,  8.])
+    """
     if not isinstance(n, Integral) or n < 1:
         raise ValueError(f"the number of threads must be a positive integer, not {n!r}")
     before = _local.count

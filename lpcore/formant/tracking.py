@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from lpcore.checks import Floats, frozen, integer, real_array
-from lpcore.kernels.formant.viterbi import REFERENCE, SLOTS, advance, trace_back
+from lpcore.kernels.formant.viterbi import REFERENCE, SLOTS, Candidates, Scratch, Trellis, advance, trace_back
 from lpcore.kernels.simd.vector import aligned, padded
 from lpcore.parallel import run_blocks
 
@@ -17,14 +17,20 @@ MAX_CANDIDATES = 512
 MAX_STATES = 20_000
 MAX_FRAMES_TIMES_STATES = 10**9
 
-_CALL_NS = 100_000_000
+_CALL_NS = 100_000_000  # a long stretch goes in several kernel calls, so that Ctrl-C is noticed
 
 
 class Tracks(NamedTuple):
-    """frequencies and bandwidths (..., frames, tracks) in Hz, NaN where a track has no candidate.
+    """The result of `track_formants`.
 
-    slots: the same shape; where each value stands among its frame's candidates, or -1.
-    cost: the path's cost for each stretch, over the frames that have a candidate for every track.
+    Attributes
+    ----------
+    frequencies, bandwidths : ndarray, shape (..., frames, tracks)
+        In hertz; NaN where a track has no candidate.
+    slots : ndarray of int, shape (..., frames, tracks)
+        Where each value stands among its frame's candidates, or -1.
+    cost : ndarray, one value for each stretch
+        The path's cost, over the frames that have a candidate for every track.
     """
 
     frequencies: Floats
@@ -35,6 +41,7 @@ class Tracks(NamedTuple):
 
 @lru_cache(16)
 def _states(slots: int, tracks: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    """`states` and `usable` of a Trellis."""
     if (count := math.comb(slots, tracks)) > MAX_STATES:
         raise ValueError(
             f"{tracks} tracks can be chosen from {slots} candidates in {count:,} ways, and the limit is "
@@ -87,25 +94,36 @@ def _edges(shape: tuple[int, ...], lengths: ArrayLike | None) -> tuple[NDArray[n
     return np.concatenate([[0], np.cumsum(sizes, dtype=np.intp)]), sizes.shape
 
 
+def _candidates(frequencies: NDArray[Any], bandwidths: NDArray[Any], extra: ArrayLike) -> Candidates:
+    candidates = Candidates(*np.empty((4, *frequencies.shape)))
+    candidates.hertz[:], candidates.width[:], candidates.extra[:] = frequencies, bandwidths, extra
+    if (candidates.hertz < 0).any() or (candidates.width < 0).any():
+        raise ValueError("frequencies and bandwidths must not be negative; NaN marks an absent candidate")
+    with np.errstate(all="ignore"):
+        np.log2(candidates.hertz, out=candidates.octaves)
+        np.divide(candidates.width, candidates.hertz, out=candidates.width)
+    return candidates
+
+
 def _best_slots(
-    candidates: Floats, edges: NDArray[np.intp], settings: Floats, out: Any, cost: Floats
+    candidates: Candidates, edges: NDArray[np.intp], settings: Floats, out: NDArray[np.intp], cost: Floats
 ) -> None:
-    _, frames, slots = candidates.shape
-    tracks = settings.shape[2]
+    (frames, slots), tracks = candidates.hertz.shape, settings.shape[2]
     states, usable = _states(slots, tracks)
     stretch_of = np.repeat(np.arange(len(edges) - 1), np.diff(edges))
-    summaries, previous = (
-        np.empty((frames, SLOTS + slots), np.uint16),
-        np.empty((frames, len(states)), np.uint16),
+    trellis = Trellis(
+        states,
+        usable,
+        summaries=np.empty((frames, SLOTS + slots), np.uint16),
+        previous=np.empty((frames, len(states)), np.uint16),
     )
-    scratch = aligned(2, 2 + tracks, padded(len(states))), np.empty((2, tracks, slots)), np.array([0, -1])
+    old, new = aligned(2, 2 + tracks, padded(len(states)))
+    costs, heights = np.empty((2, tracks, slots))
+    scratch = Scratch(old, new, costs, heights, carried=np.array([0, -1]))
     step = max(1, _CALL_NS // (100 + slots**2 + len(states) ** 2))
     for first in range(0, frames, step):
-        last = min(first + step, frames)
-        advance(
-            candidates, stretch_of, settings, states, usable, first, last, *scratch, summaries, previous, cost
-        )
-    trace_back(candidates, edges, settings, states, summaries, previous, np.empty((tracks + 1, tracks)), out)
+        advance(candidates, stretch_of, settings, trellis, first, min(first + step, frames), scratch, cost)
+    trace_back(candidates, edges, settings, trellis, np.empty((tracks + 1, tracks)), out)
 
 
 def track_formants(
@@ -121,17 +139,35 @@ def track_formants(
 ) -> Tracks:
     """The cheapest path that gives each track one candidate per frame, as Praat's `Formant: Track`.
 
-    frequencies, bandwidths: (..., frames, candidates) in Hz, in any order, NaN where absent. Each leading
-        index is a stretch with a path of its own.
-    references: (tracks,) in Hz, rising; their number is the number of tracks.
-    frequency_cost, bandwidth_cost, transition_cost: a track pays the first per kHz from its reference, the
-        second times bandwidth / frequency, and the third per octave that it moves between frames. They and
-        the references broadcast to (..., tracks), so each track and each stretch may have its own.
-    candidate_cost: shaped like frequencies; an extra cost of choosing each candidate.
-    lengths: (stretches,) frame counts that cut (frames, candidates) into stretches of unequal length.
-
     The path passes over a frame with fewer candidates than tracks. Those it has then go to the tracks that
     they suit best, and the other tracks are NaN.
+
+    Parameters
+    ----------
+    frequencies, bandwidths : array_like, shape (..., frames, candidates)
+        In hertz, in any order, NaN where absent. Each leading index is a stretch with a path of its own.
+    references : array_like, shape (..., tracks)
+        In hertz, rising; their number is the number of tracks. The defaults here are Praat's.
+    frequency_cost, bandwidth_cost, transition_cost : float or array_like, shape (..., tracks)
+        A track pays the first per kHz from its reference, the second times bandwidth / frequency, and the
+        third per octave that it moves between frames. Each track and each stretch may have its own.
+    candidate_cost : array_like, shape (..., frames, candidates), optional
+        An extra cost of choosing each candidate.
+    lengths : array_like of int, shape (stretches,), optional
+        Frame counts that cut (frames, candidates) into stretches of unequal length.
+
+    Returns
+    -------
+    Tracks
+        Frequencies and bandwidths (..., frames, tracks) in hertz, their slots, and each path's cost.
+
+    Examples
+    --------
+    >>> import lpcore, numpy as np
+    >>> found = np.array([[500, 1500, np.nan], [510, 900, 1520]])
+    >>> lpcore.track_formants(found, found / 10, references=[500, 1500]).frequencies
+    array([[ 500., 1500.],
+           [ 510., 1520.]])
     """
     hertz = real_array(frequencies, "frequencies")
     shape = hertz.shape
@@ -161,17 +197,7 @@ def track_formants(
 
     def work(start: int, stop: int) -> None:
         rows = slice(edges[start], edges[stop])
-        candidates = np.empty((4, rows.stop - rows.start, slots))
-        candidates[0], candidates[2], candidates[3] = (
-            hertz[rows],
-            widths[rows],
-            0 if extra is None else extra[rows],
-        )
-        if (candidates[:3:2] < 0).any():
-            raise ValueError("frequencies and bandwidths must not be negative; NaN marks an absent candidate")
-        with np.errstate(all="ignore"):
-            np.log2(candidates[0], out=candidates[1])
-            candidates[2] /= candidates[0]
+        candidates = _candidates(hertz[rows], widths[rows], 0 if extra is None else extra[rows])
         chosen = choices[rows]
         own = settings[start:stop] if len(settings) > 1 else settings
         _best_slots(candidates, edges[start : stop + 1] - rows.start, own, chosen, cost[start:stop])

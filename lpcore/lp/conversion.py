@@ -19,7 +19,7 @@ MAX_CEPSTRA = 65_536
 def _map_rows(
     step: Callable[[Floats, Floats, Floats], None], rows: Floats, width: int, pair_ns: float
 ) -> Floats:
-    """Run step(rows, out, scratch) in blocks."""
+    """Run step(rows, out, scratch) in blocks. pair_ns is its cost for each value in times each value out."""
     rows, out = checks.frozen(rows), np.empty((len(rows), width))
 
     def work(start: int, stop: int) -> None:
@@ -37,11 +37,27 @@ def _recursions(rows: Floats, source: int, target: int, width: int) -> Floats:
 
 
 def convert(values: ArrayLike, source: str, target: str, *, count: int | None = None) -> Floats:
-    """Convert LP features (..., order) from one kind to another.
+    """Convert LP features from one kind to another.
 
-    source, target: "predictor", "reflection", "lar", "cepstrum" (from c1) or "lsf" (radians, ascending).
-    count: the number of values to return. Cepstra go on past the order; from cepstra, it is the order.
-    An unstable filter has NaN for its log area ratios and line spectral frequencies.
+    Parameters
+    ----------
+    values : array_like, shape (..., order)
+    source, target : {"predictor", "reflection", "lar", "cepstrum", "lsf"}
+        "lar" is log area ratios. Cepstra start at c1. "lsf" is line spectral frequencies, ascending, in
+        radians.
+    count : int, optional
+        The number of values to return. Cepstra go on past the order; from cepstra, it is the order.
+
+    Returns
+    -------
+    ndarray, shape (..., order) or (..., count)
+        An unstable filter has NaN for its log area ratios and line spectral frequencies.
+
+    Examples
+    --------
+    >>> import lpcore
+    >>> lpcore.convert([0.5], "predictor", "cepstrum", count=3).round(4)
+    array([0.5   , 0.125 , 0.0417])
     """
     have, want = checks.choice(source, "source", KINDS), checks.choice(target, "target", KINDS)
     rows, shape = checks.coefficient_rows(values, "values", MAX_CEPSTRA if have == CEPSTRUM else MAX_ORDER)
@@ -55,19 +71,30 @@ def convert(values: ArrayLike, source: str, target: str, *, count: int | None = 
     if have == want and width == order:
         return rows.reshape(*shape, width).copy()
 
+    # The recursions lead from and to the other three kinds, so these two take a step before or after them.
     if have == LAR:
         rows, have = np.tanh(-0.5 * rows), REFLECTION
     elif have == LSF:
         if ((rows < 0) | (rows > np.pi)).any() or (rows[:, 1:] < rows[:, :-1]).any():
             raise ValueError("line spectral frequencies must ascend, in radians from 0 to π")
         rows, have = _map_rows(lsf_to_predictor, rows, order, 1), PREDICTOR
-    if have != (before_lines := REFLECTION if want == LSF else want) or want == CEPSTRUM:
-        rows = _recursions(rows, have, before_lines, width)
+    goal = REFLECTION if want == LSF else want
+    if have != goal or goal == CEPSTRUM:  # from cepstra to more cepstra
+        rows = _recursions(rows, have, goal, width)
     if want == LSF:
         rows = _map_rows(reflection_to_lsf, rows, order, 3)
     return rows.reshape(*shape, width)
 
 
 def is_stable(predictor: ArrayLike) -> NDArray[np.bool_]:
-    """Whether all poles of 1 / A(z) lie inside the unit circle. predictor: (..., order). Returns (...)."""
+    """Whether all poles of 1 / A(z) lie inside the unit circle.
+
+    Parameters
+    ----------
+    predictor : array_like, shape (..., order)
+
+    Returns
+    -------
+    ndarray of bool, shape (...)
+    """
     return np.asarray((abs(convert(predictor, "predictor", "reflection")) < 1).all(axis=-1))

@@ -16,15 +16,28 @@ from lpcore.parallel import run_blocks
 @lru_cache(16)
 def starting_circle(order: int) -> Floats:
     """First guesses, turned off the symmetry about the real axis, which would keep them from real roots."""
-    return (0.9 ** min(1, 10 / order) * np.exp(2j * np.pi / order * (np.arange(order) + 0.4))).view(
-        np.float64
-    )
+    radius = 0.9 ** min(1, 10 / order)  # where the poles of speech lie: nearer to 1 at higher orders
+    angles = 2 * np.pi / order * (np.arange(order) + 0.4)
+    return (radius * np.exp(1j * angles)).view(np.float64)
 
 
 def roots(predictor: ArrayLike) -> NDArray[np.complex128]:
-    """The roots of z^p - d[1] z^(p-1) - ... - d[p], which are the poles of 1 / A(z), in no particular order.
+    """The poles of 1 / A(z), which are the roots of z^p - d[1] z^(p-1) - ... - d[p].
 
-    predictor: (..., order). Returns complex (..., order); NaN for a predictor that is not finite.
+    Parameters
+    ----------
+    predictor : array_like, shape (..., order)
+
+    Returns
+    -------
+    ndarray of complex, shape (..., order)
+        In no particular order; NaN for a predictor that is not finite.
+
+    Examples
+    --------
+    >>> import lpcore
+    >>> sorted(lpcore.roots([0.0, 0.25]).real.round(6).tolist())
+    [-0.5, 0.5]
     """
     rows, shape = checks.coefficient_rows(predictor, "predictor")
     count, order = rows.shape
@@ -49,9 +62,24 @@ def roots(predictor: ArrayLike) -> NDArray[np.complex128]:
 
 
 def resonances(predictor: ArrayLike, rate: float) -> tuple[Floats, Floats]:
-    """The frequencies and bandwidths, in hertz, of the poles between 50 Hz and rate / 2 - 50 Hz.
+    """The frequencies and bandwidths of the poles between 50 Hz and rate / 2 - 50 Hz.
 
-    predictor: (..., order). Returns two arrays (..., order // 2), by rising frequency and padded with NaN.
+    Parameters
+    ----------
+    predictor : array_like, shape (..., order)
+    rate : float
+        The sample rate in hertz.
+
+    Returns
+    -------
+    frequencies, bandwidths : ndarray, shape (..., order // 2)
+        In hertz, by rising frequency and padded with NaN.
+
+    Examples
+    --------
+    >>> import lpcore
+    >>> [hertz.round().tolist() for hertz in lpcore.resonances([0.0, -0.81], 8000)]
+    [[2000.0], [268.0]]
     """
     rate, poles = checks.sample_rate(rate), roots(predictor)
     *shape, order = poles.shape

@@ -53,10 +53,25 @@ def _delays(points: int, order: int) -> Floats:
 
 
 def envelope(predictor: ArrayLike, error: ArrayLike = 1.0, *, points: int = 257) -> Floats:
-    """The model's power spectrum, error / |A|², at evenly spaced frequencies from 0 to half the sample rate.
+    """The power spectrum of an all-pole model, error / |A|².
 
-    predictor: (..., order). error: a number or (...). Returns (..., points). With the error that `lpc`
-    gives, it is on the scale of `power_spectrum`.
+    Parameters
+    ----------
+    predictor : array_like, shape (..., order)
+    error : float or array_like, shape (...)
+        With the error that `lpc` gives, the result is on the scale of `power_spectrum`.
+    points : int
+        The number of evenly spaced frequencies from 0 to half the sample rate.
+
+    Returns
+    -------
+    ndarray, shape (..., points)
+
+    Examples
+    --------
+    >>> import lpcore
+    >>> lpcore.envelope([0.5], points=3).round(3)
+    array([4.   , 0.8  , 0.444])
     """
     rows, shape = checks.coefficient_rows(predictor, "predictor")
     points = checks.integer(points, "points", 2, MAX_POINTS)

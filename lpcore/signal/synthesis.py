@@ -6,10 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lpcore import checks
-from lpcore.checks import numbers, shaped
-from lpcore.kernels.signal.box_muller import BATCH, noisy
-from lpcore.kernels.signal.resonator_cascade import CHUNK, OSCILLATOR_ROWS, SECTIONS, voice
-from lpcore.kernels.simd.compile import Array
+from lpcore.checks import Array, numbers, shaped
+from lpcore.kernels.signal.box_muller import BATCH, add_gaussian_noise
+from lpcore.kernels.signal.resonator_cascade import CHUNK, OSCILLATOR_ROWS, SECTIONS, fill_vowels
 from lpcore.kernels.simd.vector import LANES, aligned, padded
 from lpcore.parallel import run_blocks
 
@@ -19,7 +18,8 @@ Seed = int | np.random.Generator | None
 
 MOST_FORMANTS = 64
 MOST_SAMPLES = 10_000_000
-# A resonator at 0 Hz this wide shapes the glottal pulse: flat to 50 Hz, then 12 dB less per octave.
+# A resonator at 0 Hz this wide shapes the glottal pulse, as in Klatt's synthesiser of 1980: flat to 50 Hz,
+# then 12 dB less per octave.
 _GLOTTAL_BANDWIDTH = 100.0
 _NOISE_PIECE = 2**15  # samples, which stay in the cache
 
@@ -34,7 +34,10 @@ def _generator(random_state: Seed) -> np.random.Generator:
 
 
 def _resonator_weights(formants: Array, bandwidths: Array, rate: float) -> Array:
-    """The poles exp((-πB ± 2πiF) / rate) of (tokens, resonators), as the kernel takes them."""
+    """The poles exp((-πB ± 2πiF) / rate) of (tokens, resonators), as the kernel takes them.
+
+    Returns (groups of LANES tokens, 2 × resonators, LANES): the factors of y[n - 1] and y[n - 2] in turn.
+    """
     tokens, count = formants.shape
     radius = np.exp(bandwidths * (-np.pi / rate))
     weights = np.zeros((padded(tokens), padded(count, SECTIONS), 2))
@@ -55,22 +58,37 @@ def synthesize_vowels(
 ) -> Array:
     """Steady vowels from an all-pole filter that starts at rest. Nothing is random.
 
-    formants: (..., k) in Hz, below rate / 2; NaN where a token has none.
-    bandwidths: (..., k) in Hz. pitch: (...) in Hz. All three broadcast against each other.
-    rate: samples per second. length: samples per token.
-    source: "glottal" has every harmonic of exactly that pitch, falling by 6 dB per octave as a voice does
-        after the lips, and each token peaks at 0.5. "impulse" is paper A's: unit impulses from sample 0,
-        each at the nearest sample, with no shaping and no scaling.
+    Parameters
+    ----------
+    formants : array_like, shape (..., k)
+        In hertz, below rate / 2; NaN where a token has none.
+    bandwidths : array_like, shape (..., k)
+        In hertz.
+    pitch : array_like, shape (...)
+        In hertz. Formants, bandwidths and pitch broadcast against each other.
+    rate : float
+        The sample rate in hertz.
+    length : int
+        The samples in each token.
+    source : {"glottal", "impulse"}
+        "glottal" has every harmonic of exactly that pitch, falling by 6 dB per octave as a voice does after
+        the lips, and each token peaks at 0.5. "impulse" is paper A's: unit impulses from sample 0, each at
+        the nearest sample, with no shaping and no scaling.
 
-    Returns (..., length), float64.
+    Returns
+    -------
+    ndarray, shape (..., length)
+
+    Examples
+    --------
+    >>> import lpcore
+    >>> lpcore.synthesize_vowels([730, 1090, 2440], [80, 90, 120], [110, 220], rate=8000, length=800).shape
+    (2, 800)
     """
     glottal = checks.choice(source, "source", {"glottal": True, "impulse": False})
     rate, length = checks.sample_rate(rate), checks.integer(length, "length (in samples)", 0, MOST_SAMPLES)
-    centres, widths, f0 = (
-        numbers(formants, "formants"),
-        numbers(bandwidths, "bandwidths"),
-        numbers(pitch, "pitch"),
-    )
+    centres, widths = numbers(formants, "formants"), numbers(bandwidths, "bandwidths")
+    f0 = numbers(pitch, "pitch")
     if not centres.ndim or not 1 <= centres.shape[-1] <= MOST_FORMANTS:
         raise ValueError(f"formants needs 1 to {MOST_FORMANTS} values on its last axis, not {centres.shape}")
     count = centres.shape[-1]
@@ -103,7 +121,7 @@ def synthesize_vowels(
     def work(start: int, stop: int) -> None:
         groups = slice(start // LANES, padded(stop) // LANES)
         scratch = aligned(weights.shape[1], LANES), aligned(OSCILLATOR_ROWS, LANES), aligned(CHUNK, LANES)
-        voice(weights[groups], periods[groups], glottal, out[start:stop], *scratch)
+        fill_vowels(weights[groups], periods[groups], glottal, out[start:stop], *scratch)
 
     run_blocks(work, tokens, length * (1 + count / 8), multiple=LANES)
     return out.reshape(*shape, length)
@@ -134,13 +152,29 @@ def _mean_square(samples: Array, span: ArrayLike | None) -> Array:
 def add_noise(
     signal: ArrayLike, snr: ArrayLike, *, span: ArrayLike | None = None, random_state: Seed = None
 ) -> Array:
-    """A float64 copy with white Gaussian noise of variance (mean square) / 10 ** (snr / 10).
+    """Add white Gaussian noise of variance (mean square) / 10 ** (snr / 10).
 
-    signal: (..., samples). Each row has its own level, measured on its finite samples; silence stays silent.
-    snr: in dB, one value or (...). Infinity adds nothing.
-    span: (2,) or (..., 2), the first and one past the last sample over which the level is measured,
-        such as the vowel of a word. The noise still covers the whole row.
-    random_state: a seed or a NumPy generator.
+    Parameters
+    ----------
+    signal : array_like, shape (..., samples)
+        Each row has its own level, measured on its finite samples. Silence stays silent.
+    snr : float or array_like, shape (...)
+        The signal-to-noise ratio in decibels. Infinity adds nothing.
+    span : array_like of int, shape (2,) or (..., 2), optional
+        The first and one past the last sample over which the level is measured, such as the vowel of a word.
+        The noise still covers the whole row.
+    random_state : int or numpy.random.Generator, optional
+
+    Returns
+    -------
+    ndarray, shape (..., samples)
+        A float64 copy.
+
+    Examples
+    --------
+    >>> import lpcore, numpy as np
+    >>> print(lpcore.add_noise(np.ones(100_000), 20, random_state=0).std().round(2))
+    0.1
     """
     samples = checks.frozen(checks.real_array(signal, "signal"))
     checks.refuse_channels_last(samples)
@@ -153,16 +187,25 @@ def add_noise(
     for first in range(0, len(flat), _NOISE_PIECE):
         piece = slice(first, first + _NOISE_PIECE)
         words = rng.integers(2**64, size=len(out[piece]) // 2, dtype=np.uint64).view(np.uint32)
-        noisy(words, flat[piece], first, levels, length, out[piece])
+        add_gaussian_noise(words, flat[piece], first, levels, length, out[piece])
     return out[: len(flat)].reshape(samples.shape)
 
 
 def perturb(features: ArrayLike, size: ArrayLike, *, random_state: Seed = None) -> Array:
-    """A float64 copy in which every value has moved by its own amount, uniform between -size and size.
+    """Move every value by its own amount, uniform between -size and size.
 
-    features: any shape, usually (tokens, dimensions).
-    size: in the features' units; one value, or any shape that broadcasts, such as one per dimension.
-    random_state: a seed or a NumPy generator.
+    Parameters
+    ----------
+    features : array_like
+        Of any shape, usually (tokens, dimensions).
+    size : float or array_like
+        In the features' units: one value, or any shape that broadcasts, such as one for each dimension.
+    random_state : int or numpy.random.Generator, optional
+
+    Returns
+    -------
+    ndarray
+        A float64 copy, in the shape of the features.
     """
     values, reach = numbers(features, "features"), numbers(size, "size")
     if not (np.isfinite(reach) & (reach >= 0)).all():

@@ -7,7 +7,7 @@ from lpcore.kernels.simd.elementary import angle, log
 from lpcore.kernels.simd.lanes import read_rows, write_rows
 from lpcore.kernels.simd.vector import LANES, Vec, fma, get, put, select, splat
 
-MARGIN = 50.0  # Hz kept clear of 0 and of half the rate
+MARGIN = 50.0  # Hz kept clear of 0 and of half the rate, as in Praat
 
 
 @kernel(inner=True)
@@ -19,6 +19,7 @@ def resonances(z: Array, order: int, rate: Vec, frequencies: Array, bandwidths: 
         kept = (y > 0.0) & (frequency >= MARGIN) & (frequency <= 0.5 * rate - MARGIN)
         put(frequencies, i, select(kept, frequency, np.inf))
         put(bandwidths, i, fma(x, x, y * y))
+    # A selection sort without branches. Until the end, `bandwidths` holds the roots' squared radii.
     for slot in range(order // 2):
         lowest, square = get(frequencies, slot), get(bandwidths, slot)
         for i in range(slot + 1, order):

@@ -16,7 +16,9 @@ def bracket(
         defined = -0.5 <= position < count - 0.5 and 0 <= times[i] <= duration
         position = min(position, count - 1.0) if position > 0 else 0.0
         near = int(position + 0.5)
-        frames[0, i], frames[1, i] = near, near + (position > near) - (position < near)
+        frames[0, i] = frames[1, i] = near
+        if position != near:
+            frames[1, i] = near + 1 if position > near else near - 1
         shares[i] = abs(position - near) if defined else np.nan
 
 

@@ -1,8 +1,10 @@
 """The cheapest path of formant tracks through each frame's candidates (Viterbi). Lanes are states.
 
-A state gives the tracks increasing candidates. `states` lists them so that those which need only the first k
-candidates come first, and `usable[k]` is their number.
+A state gives the tracks increasing candidates. The jump between two states costs the sum of their tracks'
+differences in height, which is the log2 frequency times the track's transition cost.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,25 +15,55 @@ from lpcore.kernels.simd.vector import LANES, broadcast, load, minimum, select, 
 REFERENCE, FREQUENCY_COST, BANDWIDTH_COST, TRANSITION_COST = range(4)
 # The columns of a frame's summary. Its candidates' slots follow, by rising frequency.
 COUNT, BEST, SLOTS = range(3)
-# The rows of a layer (2 + tracks, states): the cheapest path's cost, its previous state, and each track's
-# log2 frequency times its transition cost.
+# The rows of a layer (2 + tracks, states): the cheapest path's cost, its previous state, and the heights.
 _TOTAL, _FROM, _HEIGHT = range(3)
+# What one call of `advance` hands to the next: how many paths are worth extending, and in which stretch.
+_KEPT, _STRETCH = range(2)
+
+
+class Candidates(NamedTuple):
+    """(frames, slots) each."""
+
+    hertz: Array
+    octaves: Array  # log2 of the frequency
+    width: Array  # bandwidth / frequency
+    extra: Array  # an added cost
+
+
+class Trellis(NamedTuple):
+    """The states, and what the search records about each frame."""
+
+    states: Array  # (states, tracks), so that those which need only the first k candidates come first
+    usable: Array  # usable[k] is their number
+    summaries: Array  # (frames, SLOTS + slots)
+    previous: Array  # (frames, states): the state from which each is reached most cheaply
+
+
+class Scratch(NamedTuple):
+    old: Array  # a layer: the paths that are worth extending
+    new: Array  # a layer: the states of this frame
+    costs: Array  # (tracks, slots): what each track would pay for each candidate
+    heights: Array  # (tracks, slots)
+    carried: Array  # [_KEPT, _STRETCH], which start as [0, -1]
 
 
 @kernel(inline=True)
-def _local_cost(candidates: Array, frame: int, slot: int, settings: Array, track: int) -> float:
-    distance = abs(candidates[0, frame, slot] - settings[REFERENCE, track]) * 1e-3
-    cost = settings[FREQUENCY_COST, track] * distance + candidates[3, frame, slot]
-    return cost + settings[BANDWIDTH_COST, track] * candidates[2, frame, slot]
+def _local_cost(candidates: Candidates, frame: int, slot: int, settings: Array, track: int) -> float:
+    distance = abs(candidates.hertz[frame, slot] - settings[REFERENCE, track]) * 1e-3
+    cost = settings[FREQUENCY_COST, track] * distance + candidates.extra[frame, slot]
+    return cost + settings[BANDWIDTH_COST, track] * candidates.width[frame, slot]
 
 
 @kernel(inline=True)
-def _rank(candidates: Array, frame: int, summary: Array) -> int:
+def _rank(candidates: Candidates, frame: int, summary: Array) -> int:
+    """Sort the slots of a frame's candidates into its summary, and return their number."""
     count = 0
-    for slot in range(candidates.shape[2]):
-        if np.isfinite(candidates[1, frame, slot] + candidates[2, frame, slot] + candidates[3, frame, slot]):
+    for slot in range(candidates.hertz.shape[1]):
+        if np.isfinite(
+            candidates.octaves[frame, slot] + candidates.width[frame, slot] + candidates.extra[frame, slot]
+        ):
             at = count
-            while at and candidates[0, frame, summary[SLOTS + at - 1]] > candidates[0, frame, slot]:
+            while at and candidates.hertz[frame, summary[SLOTS + at - 1]] > candidates.hertz[frame, slot]:
                 summary[SLOTS + at] = summary[SLOTS + at - 1]
                 at -= 1
             summary[SLOTS + at] = slot
@@ -42,28 +74,19 @@ def _rank(candidates: Array, frame: int, summary: Array) -> int:
 
 @kernel
 def advance(
-    candidates: Array,
+    candidates: Candidates,
     stretch_of: Array,
     settings: Array,
-    states: Array,
-    usable: Array,
+    trellis: Trellis,
     start: int,
     stop: int,
-    layers: Array,
-    local: Array,
-    carried: Array,
-    summaries: Array,
-    previous: Array,
+    scratch: Scratch,
     totals: Array,
 ) -> None:
-    """Extend the paths over frames start to stop, passing over frames with fewer candidates than tracks.
-
-    candidates (4, frames, slots): frequency, its log2, bandwidth / frequency, and an extra cost.
-    layers[0] holds the paths that are worth extending; `carried` has their number and their stretch.
-    """
-    tracks = states.shape[1]
-    size = layers.shape[2]
-    old, new = layers[0], layers[1]
+    """Extend the paths over frames start to stop, passing over frames with fewer candidates than tracks."""
+    states, usable, summaries, previous = trellis
+    old, new, costs, heights, carried = scratch
+    tracks, size = states.shape[1], new.shape[1]
     for frame in range(start, stop):
         summary = summaries[frame]
         count = _rank(candidates, frame, summary)
@@ -75,19 +98,19 @@ def advance(
         for track in range(tracks):
             for k in range(track, count - tracks + track + 1):
                 slot = summary[SLOTS + k]
-                local[0, track, k] = _local_cost(candidates, frame, slot, setting, track)
-                local[1, track, k] = setting[TRANSITION_COST, track] * candidates[1, frame, slot]
+                costs[track, k] = _local_cost(candidates, frame, slot, setting, track)
+                heights[track, k] = setting[TRANSITION_COST, track] * candidates.octaves[frame, slot]
         for state in range(alive):
             total = 0.0
             for track in range(tracks):
-                total += local[0, track, states[state, track]]
-                new[_HEIGHT + track, state] = local[1, track, states[state, track]]
+                total += costs[track, states[state, track]]
+                new[_HEIGHT + track, state] = heights[track, states[state, track]]
             new[_TOTAL, state] = total
 
-        if stretch == carried[1]:
+        if stretch == carried[_STRETCH]:
             for first in range(0, alive, LANES):
                 least, source = splat(np.inf), splat(0.0)
-                for path in range(carried[0]):
+                for path in range(carried[_KEPT]):
                     cost = broadcast(old, _TOTAL * size + path)
                     for row in range(_HEIGHT * size, (_HEIGHT + tracks) * size, size):
                         cost += abs(load(new, row + first) - broadcast(old, row + path))
@@ -103,6 +126,7 @@ def advance(
         summary[BEST], totals[stretch] = best, lowest
 
         # A path that costs more than the best one plus the jump between the two can never be the way on.
+        # Every state is copied, and overwritten unless it is kept: a branch here would be unpredictable.
         kept = 0
         for state in range(alive):
             detour = lowest
@@ -110,13 +134,13 @@ def advance(
                 detour += abs(new[row, state] - new[row, best])
                 old[row, kept] = new[row, state]
             old[_TOTAL, kept], old[_FROM, kept] = new[_TOTAL, state], state
-            kept += (new[_TOTAL, state] < detour) | (state == best)
-        carried[0], carried[1] = kept, stretch
+            kept += 1 if (new[_TOTAL, state] < detour) | (state == best) else 0
+        carried[_KEPT], carried[_STRETCH] = kept, stretch
 
 
 @kernel(inner=True)
 def _place_few(
-    candidates: Array,
+    candidates: Candidates,
     frame: int,
     summary: Array,
     setting: Array,
@@ -136,7 +160,9 @@ def _place_few(
                 cost = costs[track - 1, k - 1] + _local_cost(candidates, frame, slot, setting, track - 1)
                 for side in sides:
                     if side >= 0:
-                        jump = candidates[1, frame, slot] - candidates[1, side, out[side, track - 1]]
+                        jump = (
+                            candidates.octaves[frame, slot] - candidates.octaves[side, out[side, track - 1]]
+                        )
                         cost += setting[TRANSITION_COST, track - 1] * abs(jump)
                 costs[track, k] = min(cost, costs[track - 1, k])
     for track in range(tracks, 0, -1):
@@ -148,16 +174,10 @@ def _place_few(
 
 @kernel
 def trace_back(
-    candidates: Array,
-    edges: Array,
-    settings: Array,
-    states: Array,
-    summaries: Array,
-    previous: Array,
-    costs: Array,
-    out: Array,
+    candidates: Candidates, edges: Array, settings: Array, trellis: Trellis, costs: Array, out: Array
 ) -> None:
     """Write each track's slot, or -1, for the stretches of frames between consecutive edges."""
+    states, _, summaries, previous = trellis
     tracks = states.shape[1]
     for stretch in range(len(edges) - 1):
         first, stop = edges[stretch], edges[stretch + 1]

@@ -1,4 +1,8 @@
-"""All roots of A(z) at once by Aberth's iteration, lanes being frames."""
+"""All roots of A(z) at once by Aberth's iteration, lanes being frames.
+
+Each estimate z takes the step p / (p' - p Σ 1 / (z - other)): Newton's, pushed away from the other estimates
+so that no two find the same root (O. Aberth, Mathematics of Computation 27, 1973).
+"""
 
 import numpy as np
 
@@ -30,11 +34,13 @@ def aberth(predictor: Array, order: int, circle: Array, z: Array, sums: Array) -
     for j in range(order):
         size += abs(get(predictor, j))
     active = (size > 0.0) & (size < np.inf)
+    # A(z) = 1 has all its roots at 0, and a predictor that is not finite has NaN: size × 0 gives both.
     for i in range(2 * order):
         put(z, i, select(active, circle[i], size * 0.0))
     for _ in range(MOST_SWEEPS):
         if not any_lane(active):
             break
+        # The sums of 1 / (z - other). Each pair is computed once, and serves both with opposite signs.
         for i in range(order):
             x, y = get(z, 2 * i), get(z, 2 * i + 1)
             sx = sy = splat(0.0)
@@ -46,7 +52,7 @@ def aberth(predictor: Array, order: int, circle: Array, z: Array, sums: Array) -
                 put(sums, 2 * j + 1, fma(dy, inverse, get(sums, 2 * j + 1)))
             put(sums, 2 * i, sx)
             put(sums, 2 * i + 1, sy)
-        moving = size != size
+        moving = size != size  # no lane, among those that are active
         for i in range(order):
             x, y, sx, sy = get(z, 2 * i), get(z, 2 * i + 1), get(sums, 2 * i), get(sums, 2 * i + 1)
             square = fma(x, x, y * y)
@@ -58,6 +64,7 @@ def aberth(predictor: Array, order: int, circle: Array, z: Array, sums: Array) -
             put(z, 2 * i, select(active, fma(-fma(px, qx, py * qy), inverse, x), x))
             put(z, 2 * i + 1, select(active, fma(fma(px, qy, -py * qx), inverse, y), y))
         active &= moving
+    # A root that is real but for rounding is made real.
     for i in range(order):
         y = get(z, 2 * i + 1)
         put(z, 2 * i + 1, select(abs(y) < 1e-12 * abs(get(z, 2 * i)), 0.0, y))

@@ -17,15 +17,25 @@ AUTOCORRELATION, BURG, COVARIANCE = range(3)
 
 
 @kernel(inner=True)
-def _rescale(block: Array, length: int, scale: Vec, centre: bool, window: Array) -> Vec:
-    """Scale the frames or, with `centre`, remove their means and then window them. Returns the energy."""
-    mean = energy = splat(0.0)
-    if centre:
-        for i in range(length):
-            mean += get(block, i)
+def _scale(block: Array, length: int, factor: Vec) -> Vec:
+    """Multiply each frame by its factor. Returns the energy."""
+    energy = splat(0.0, block)
+    for i in range(length):
+        x = get(block, i) * factor
+        put(block, i, x)
+        energy = fma(x, x, energy)
+    return energy
+
+
+@kernel(inner=True)
+def _centre_and_window(block: Array, length: int, window: Array) -> Vec:
+    """Take each frame's mean away and then window it, as Praat's `To LPC` does. Returns the energy."""
+    mean = energy = splat(0.0, block)
+    for i in range(length):
+        mean += get(block, i)
     mean /= length
     for i in range(length):
-        x = (get(block, i) - mean) * (broadcast(window, i) if centre else scale)
+        x = (get(block, i) - mean) * broadcast(window, i, block)
         put(block, i, x)
         energy = fma(x, x, energy)
     return energy
@@ -67,11 +77,11 @@ def analyser(method: int) -> Kernel:
                 put(block, length + i, 0.0)
             scale = splat(1.0)
             if centre:
-                energy = _rescale(block, length, scale, centre, window)
+                energy = _centre_and_window(block, length, window)
             if any_lane(~((energy > 1e-150) & (energy < 1e150))):
                 # A power of two brings squares that overflow or underflow back into range, exactly.
                 scale = select(energy < 1e150, select(energy > 1e-150, 1.0, 2.0**600), 2.0**-600)
-                energy = select(scale == 1.0, energy, _rescale(block, length, scale, centre & False, window))
+                energy = select(scale == 1.0, energy, _scale(block, length, scale))
 
             put(lags, 0, energy)
             correlate(block, length, order, lags, source, ahead)

@@ -5,7 +5,7 @@ of Burg's method", 2013), for a quarter of the lattice's work. That squares the 
 that are too well predicted go through the lattice after all.
 """
 
-from lpcore.kernels.lp.levinson import settle
+from lpcore.kernels.lp.levinson import safe_reflection
 from lpcore.kernels.lp.status import OK, SINGULAR, VANISHED
 from lpcore.kernels.simd.compile import Array, kernel
 from lpcore.kernels.simd.vector import LANES, Vec, any_lane, fma, get, put, select, splat
@@ -21,6 +21,10 @@ _WORST_CONDITION = 1e6
 def _lattice(
     forward: Array, length: int, energy: Vec, order: int, reflection: Array, backward: Array
 ) -> tuple[Vec, Vec]:
+    """The textbook form, which carries the forward and backward errors of every sample from order to order.
+
+    One pass updates them by the last coefficient and sums their products for the next. Overwrites the frame.
+    """
     alive = energy > 0.0
     error = energy
     k = splat(0.0)
@@ -47,7 +51,7 @@ def _lattice(
                 p0, p1, p2, p3 = p2, p3, fma(f, f, p0), fma(b, b, p1)
             power = select(stale, (p0 + p1) + (p2 + p3), power)
             summed = select(stale, power, summed)
-        k, alive = settle(2.0 * (s0 + s1) / power, alive & (power > energy * VANISHED**2))
+        k, alive = safe_reflection(2.0 * (s0 + s1) / power, alive & (power > energy * VANISHED**2))
         put(reflection, m, k)
         error = error * fma(-k, k, 1.0)
     return error, select(alive, OK, SINGULAR)
@@ -79,6 +83,7 @@ def _from_correlations(
         condition += energy * norm / abs(power) + energy / abs(error)
         if m == order:
             break
+        # Step a and g up to order m, then take out of r and g the sample that each end of the frame loses.
         put(a, m, 0.0)
         head = tail = splat(0.0)
         for j in range((m + 2) >> 1):
@@ -89,11 +94,8 @@ def _from_correlations(
             put(g, j, fma(-k, high, low))
             put(g, m - j, fma(-k, low, high))
         for j in range(m, 0, -1):
-            put(
-                r,
-                j,
-                fma(-get(x, j - 1), get(x, m), fma(-get(x, length - j), get(x, last - m), get(r, j - 1))),
-            )
+            without_tail = fma(-get(x, length - j), get(x, last - m), get(r, j - 1))
+            put(r, j, fma(-get(x, j - 1), get(x, m), without_tail))
         put(r, 0, 2.0 * get(lags, m + 1))
         across = power = norm = splat(0.0)
         for j in range(m + 1):

@@ -14,12 +14,11 @@ from lpcore.kernels.simd.vector import LANES, Mask, Vec, fma, get, maximum, mini
 
 
 @kernel(inline=True)
-def settle(ratio: Vec, alive: Mask) -> tuple[Vec, Mask]:
+def safe_reflection(ratio: Vec, alive: Mask) -> tuple[Vec, Mask]:
     """A reflection coefficient that is safe to use, and the lanes that may go on to the next order."""
     k = select(alive & (abs(ratio) < 1 + 1e-9), ratio, 0.0)
-    return maximum(minimum(k, LARGEST_REFLECTION), -LARGEST_REFLECTION), alive & (
-        abs(ratio) < LARGEST_REFLECTION
-    )
+    k = maximum(minimum(k, LARGEST_REFLECTION), -LARGEST_REFLECTION)
+    return k, alive & (abs(ratio) < LARGEST_REFLECTION)
 
 
 @kernel(inner=True)
@@ -31,7 +30,7 @@ def levinson(lags: Array, order: int, reflection: Array, backward: Array) -> tup
     for i in range(order):
         put(backward, i, get(lags, i))
     for m in range(order):
-        k, alive = settle(get(lags, m + 1) / error, alive)
+        k, alive = safe_reflection(get(lags, m + 1) / error, alive)
         put(reflection, m, k)
         error = error * fma(-k, k, 1.0)
         alive &= error > noise
@@ -60,7 +59,7 @@ def levinson_rows(
     lags, k, d = work[0], work[1], work[2]
     for first in range(0, r.shape[0], LANES):
         count = read_rows(r, first, lags)
-        spoiled = splat(0.0)
+        spoiled = splat(0.0)  # NaN if any lag is not finite, else 0
         for i in range(order + 1):
             spoiled = fma(get(lags, i), 0.0, spoiled)
         energy = get(lags, 0) + spoiled

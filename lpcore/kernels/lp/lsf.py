@@ -49,7 +49,7 @@ def line_frequencies(reflection: Array, order: int, out: Array, terms: Array, sq
     for m in range(order):
         spoiled = select(abs(get(reflection, m)) < 1.0, spoiled, np.nan)
     first = 0
-    for skip in range(2):
+    for skip in range(2):  # the sum polynomial, then the difference polynomial
         sign = 1.0 - 2.0 * skip
         for m in range(skip, order):
             before = get(reflection, m - 1) if m else splat(-1.0)
@@ -62,6 +62,7 @@ def line_frequencies(reflection: Array, order: int, out: Array, terms: Array, sq
             put(squares, first + i, get(terms, 2 * i + 1) * get(terms, 2 * i + 2))
         _eigenvalues(out, squares, first, first + size)
         first += size
+    # Sort them, descending, by insertion without branches; then turn 2 + 2 cos ω into ω.
     for i in range(1, order):
         value = get(out, i)
         for j in range(i):
@@ -86,6 +87,7 @@ def _multiply(polynomial: Array, degree: int, linear: Vec, square: float) -> Non
 
 @kernel(inner=True)
 def lines_to_predictor(lines: Array, order: int, predictor: Array, polynomial: Array) -> None:
+    """A(z) is the mean of the two polynomials whose zeros are alternate lines."""
     for j in range(order):
         put(predictor, j, 0.0)
     for skip in range(2):
@@ -93,6 +95,7 @@ def lines_to_predictor(lines: Array, order: int, predictor: Array, polynomial: A
             put(polynomial, j, 0.0 if j else 1.0)
         size = (order - skip + 1) >> 1
         # Multiplying in the zeros scattered over the circle, not in turn, keeps the partial products small.
+        # A stride at the golden section, 0.38 of the way, scatters them most evenly.
         stride = int(0.38 * size) + 1
         while np.gcd(stride, size) > 1 and size:
             stride += 1

@@ -89,10 +89,11 @@ def write_features(
     count: int,
 ) -> None:
     """Write `count` rows of any kind but LSF."""
+    values = spare
     if kind == CEPSTRUM:
-        cepstrum(predictor, order, out.shape[1], spare)
+        cepstrum(predictor, order, out.shape[1], values)
     elif kind == LAR:
-        log_area_ratios(reflection, order, spare)
-    write_rows(
-        predictor if kind == PREDICTOR else reflection if kind == REFLECTION else spare, out, first, count
-    )
+        log_area_ratios(reflection, order, values)
+    else:
+        values = predictor if kind == PREDICTOR else reflection
+    write_rows(values, out, first, count)

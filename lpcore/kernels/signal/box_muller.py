@@ -12,7 +12,9 @@ BATCH = 2 * PAIRS
 
 
 @kernel
-def noisy(words: Array, samples: Array, first: int, levels: Array, length: int, out: Array) -> None:
+def add_gaussian_noise(
+    words: Array, samples: Array, first: int, levels: Array, length: int, out: Array
+) -> None:
     """out = samples + levels[row] × noise, for a piece of flattened rows that starts at index `first`.
 
     words: uint32, as many as out has values: the samples rounded up to a multiple of BATCH.

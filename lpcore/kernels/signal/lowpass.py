@@ -63,6 +63,8 @@ def rows_cut(
             put(z, 2 * column, x)
             put(z, 2 * column + 1, y)
         fft(z, columns, tables[0])
+        # Praat clears its packed spectrum from one position on, which may part a bin's real and imaginary
+        # halves: hence two limits.
         for k in range(columns):
             frequency = iota() + (block * LANES + k * rows)
             twice = 2.0 * minimum(frequency, size - frequency)

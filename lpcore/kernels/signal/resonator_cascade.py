@@ -7,7 +7,9 @@ from lpcore.kernels.simd.vector import LANES, Vec, fma, lane, load, maximum, sel
 
 CHUNK = 256  # samples of each token in the scratch buffer
 SECTIONS = 4  # resonators that one pass keeps in registers
-OSCILLATOR_ROWS = 10
+# The oscillators' state, in pairs of rows. An angle is its sine and cosine, and turns by its step at each
+# sample. The slow angle is x and the fast one Mx; the last pair is M and the previous output.
+_SLOW, _SLOW_STEP, _FAST, _FAST_STEP, _TERMS, OSCILLATOR_ROWS = range(0, 12, 2)
 
 
 @kernel(inner=True)
@@ -24,16 +26,14 @@ def _impulses(periods: Array, start: int, count: int, buffer: Array) -> None:
 
 @kernel(inner=True)
 def _start_oscillators(periods: Array, state: Array) -> None:
-    """Rows 0-3 and 4-7: sine, cosine and their steps, of x and of Mx. Row 8: M. Row 9: the last output."""
     for i in range(LANES):
         terms = 2 * math.ceil(periods[i] / 2 - 1e-9) - 1  # harmonics -H..H, all below half the rate
-        for row, factor in ((0, 1), (4, terms)):
+        for row, step_row, factor in ((_SLOW, _SLOW_STEP, 1), (_FAST, _FAST_STEP, terms)):
             # Half a period before the first pulse, where the train is quietest.
             state[row, i], state[row + 1, i] = math.sin(factor * math.pi / 2), 0.0
             step = factor * math.pi / periods[i]
-            state[row + 2, i], state[row + 3, i] = math.sin(step), math.cos(step)
-        state[8, i] = terms
-        state[9, i] = state[4, i]
+            state[step_row, i], state[step_row + 1, i] = math.sin(step), math.cos(step)
+        state[_TERMS, i], state[_TERMS + 1, i] = terms, state[_FAST, i]
 
 
 @kernel(inline=True)
@@ -49,26 +49,31 @@ def _keep(array: Array, row: int, pair: tuple[Vec, Vec]) -> None:
 
 @kernel(inline=True)
 def _turn(angle: tuple[Vec, Vec], step: tuple[Vec, Vec]) -> tuple[Vec, Vec]:
-    return fma(angle[0], step[1], angle[1] * step[0]), fma(angle[1], step[1], -angle[0] * step[0])
+    (sine, cosine), (step_sine, step_cosine) = angle, step
+    return fma(sine, step_cosine, cosine * step_sine), fma(cosine, step_cosine, -sine * step_sine)
 
 
 @kernel(inner=True)
 def _harmonics(state: Array, count: int, buffer: Array) -> None:
     """The first difference of sin(Mx) / sin(x): pulses between samples, with no aliasing."""
-    slow, slow_step, fast, fast_step = _pair(state, 0), _pair(state, 2), _pair(state, 4), _pair(state, 6)
-    terms, last = _pair(state, 8)
+    slow, slow_step = _pair(state, _SLOW), _pair(state, _SLOW_STEP)
+    fast, fast_step = _pair(state, _FAST), _pair(state, _FAST_STEP)
+    terms, last = _pair(state, _TERMS)
     for n in range(count):
-        value = select(abs(slow[0]) < 1e-7, terms, fast[0] / slow[0])
+        slow_sine, fast_sine = slow[0], fast[0]
+        value = select(abs(slow_sine) < 1e-7, terms, fast_sine / slow_sine)  # M is the limit at a pulse
         store(buffer, n * LANES, value - last)
         slow, fast, last = _turn(slow, slow_step), _turn(fast, fast_step), value
-    _keep(state, 0, slow)
-    _keep(state, 4, fast)
-    _keep(state, 8, (terms, last))
+    _keep(state, _SLOW, slow)
+    _keep(state, _FAST, fast)
+    _keep(state, _TERMS, (terms, last))
 
 
 @kernel(inline=True)
 def _ring(x: Vec, weights: tuple[Vec, Vec], past: tuple[Vec, Vec]) -> tuple[Vec, Vec]:
-    return fma(weights[0], past[0], fma(weights[1], past[1], x)), past[0]
+    """One step of a resonator: its output, and the one before."""
+    (last_weight, older_weight), (last, older) = weights, past
+    return fma(last_weight, last, fma(older_weight, older, x)), last
 
 
 @kernel(inner=True)
@@ -93,7 +98,7 @@ def _resonate(weights: Array, past: Array, row: int, count: int, buffer: Array) 
 
 
 @kernel
-def voice(
+def fill_vowels(
     weights: Array, periods: Array, glottal: bool, out: Array, past: Array, state: Array, buffer: Array
 ) -> None:
     """Fill out (tokens, samples). A glottal token is scaled to a peak of 1/2.
