@@ -4,11 +4,13 @@ from lpcore.formant.automatic import AutoFormants, auto_formants, choose_formant
 from lpcore.formant.candidates import Candidates, formant_candidates
 from lpcore.formant.praat import Formants, formants
 from lpcore.formant.tracking import Tracks, track_formants
+from lpcore.lp.analysis import Status
 from lpcore.lp.conversion import convert, is_stable
 from lpcore.lp.filters import pre_emphasize, residual, synthesize
 from lpcore.lp.framing import frames
-from lpcore.lp.poles import resonances, roots
-from lpcore.lp.prediction import LinearPrediction, Status, autocorrelation, features, levinson, lpc
+from lpcore.lp.poles import predictor_from_roots, resonances, roots
+from lpcore.lp.prediction import LinearPrediction, autocorrelation, features, levinson, lpc
+from lpcore.lp.signals import signal_features
 from lpcore.lp.spectra import envelope, power_spectrum
 from lpcore.parallel import threads
 from lpcore.signal.f0 import pitch
@@ -41,10 +43,12 @@ __all__ = [
     "pitch",
     "power_spectrum",
     "pre_emphasize",
+    "predictor_from_roots",
     "resample",
     "residual",
     "resonances",
     "roots",
+    "signal_features",
     "synthesize",
     "synthesize_vowels",
     "threads",

@@ -20,6 +20,7 @@ Indices = NDArray[np.int64]
 MAX_ORDER = 1024
 MIN_RATE, MAX_RATE = 100, 1_000_000
 _LARGEST = sys.float_info.max
+_PRECISIONS = np.dtype(np.float64), np.dtype(np.float32)
 STEREO_HINT = "samples go on the last axis, so mix or transpose stereo audio"
 
 
@@ -81,8 +82,8 @@ def samples(values: ArrayLike, name: str = "signal") -> NDArray[Any]:
 def precision(dtype: DTypeLike) -> np.dtype[Any]:
     """The `dtype` argument of a call that can work in single precision."""
     with suppress(TypeError, ValueError):
-        if dtype is not None and np.dtype(dtype) in (np.float32, np.float64):
-            return np.dtype(dtype)
+        if dtype is not None and (checked := np.dtype(dtype)) in _PRECISIONS:
+            return checked
     raise ValueError(f"dtype must be np.float32 or np.float64, not {dtype!r}")
 
 

@@ -46,6 +46,13 @@ def checked(signals: Any, name: str = "signals") -> list[Array]:
     ]
 
 
+def batch_rows(lengths: Indices, size: int = BATCH_SAMPLES) -> list[slice]:
+    """Runs of neighbouring signals with about `size` samples in each. A longer signal has a run to itself."""
+    starts, long = np.cumsum(lengths) - lengths, lengths > size
+    opens = (np.diff(starts // size, prepend=-1) > 0) | long
+    return list(itertools.starmap(slice, itertools.pairwise([*np.flatnonzero(opens).tolist(), len(lengths)])))
+
+
 def run_batches(
     work: Callable[[Batch], T],
     signals: Sequence[Array],
@@ -68,12 +75,8 @@ def run_batches(
     size : int
         About how many samples make a batch. No signal is split, so a batch may be far longer.
     """
-    if not signals:
-        return []
     lengths = np.fromiter(map(len, signals), np.int64, len(signals))
-    ends = np.cumsum(lengths + gap)
-    starts = ends - lengths
-    edges = [0, *(np.flatnonzero(np.diff(starts // size)) + 1).tolist(), len(signals)]
+    starts, batches = np.cumsum(lengths + gap) - lengths, batch_rows(lengths + gap, size)
     zeros = np.zeros(gap, dtype)
 
     def run(rows: slice) -> T:
@@ -83,8 +86,7 @@ def run_batches(
         samples = checks.frozen(parts[0] if len(parts) == 1 else np.concatenate(parts, dtype=dtype), dtype)
         return work(Batch(rows, samples, starts[rows] - (starts[rows.start] - gap), lengths[rows]))
 
-    batches = list(itertools.starmap(slice, itertools.pairwise(edges)))
-    return run_each(run, batches, 1 + sample_ns * int(ends[-1]) / len(batches))
+    return run_each(run, batches, 1 + sample_ns * int(lengths.sum()) / max(len(batches), 1))
 
 
 def split(rows: Array, counts: Indices) -> list[Array]:

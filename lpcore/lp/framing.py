@@ -11,13 +11,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from lpcore import checks
 from lpcore.checks import Floats
-from lpcore.kernels.simd.vector import LANES
+from lpcore.checks import Indices as Indices
+from lpcore.kernels.lp.analysis import Frames
+from lpcore.kernels.simd.vector import lanes
 from lpcore.parallel import run_blocks
 
 Window = str | tuple[Any, ...] | ArrayLike | None
-Indices = NDArray[np.int64]
 
 MAX_LENGTH = 1 << 24
+MOST_LANES = lanes(np.float32)
 
 _READ_IN_PLACE = tuple(map(np.dtype, ("float64", "float32", "int16", "int32")))
 _NO_WINDOW = checks.frozen(np.empty(0))
@@ -30,14 +32,37 @@ _NUMPY_WINDOWS: dict[str, Callable[[int], Any]] = {
 }
 
 
-def frames(signal: ArrayLike, length: int, hop: int) -> NDArray[Any]:
+def frames(signal: ArrayLike, length: int, hop: int, *, center: bool = False) -> NDArray[Any]:
     """Cut a signal into overlapping frames without copying it.
 
-    signal: (..., samples). length, hop: in samples.
-    Returns a read-only view (..., frames, length). Samples after the last whole frame are left out.
+    Parameters
+    ----------
+    signal : array_like, shape (..., samples)
+    length, hop : int
+        In samples.
+    center : bool
+        Centre frame i on sample i × hop, instead of starting it there. As in librosa, the signal is first
+        copied with length // 2 zeros on each side.
+
+    Returns
+    -------
+    ndarray, shape (..., frames, length)
+        A read-only view. Samples after the last whole frame are left out.
+
+    Examples
+    --------
+    >>> import lpcore
+    >>> lpcore.frames([1, 2, 3, 4, 5], 3, 2).tolist()
+    [[1, 2, 3], [3, 4, 5]]
+    >>> lpcore.frames([1, 2, 3, 4, 5], 3, 2, center=True).tolist()
+    [[0, 1, 2], [2, 3, 4], [4, 5, 0]]
     """
-    array = checks.real_array(signal, "signal")
+    array = checks.samples(signal)
     length, hop = checks.integer(length, "length"), checks.integer(hop, "hop")
+    if center:
+        checks.refuse_channels_last(array)
+        margin = checks.integer(length, "length", 1, MAX_LENGTH) // 2
+        array = np.pad(array, [(0, 0)] * (array.ndim - 1) + [(margin, margin)])
     samples, stride = array.shape[-1], array.strides[-1]
     if samples < length:
         stereo = f"; {checks.STEREO_HINT}" if array.ndim > 1 else ""
@@ -60,7 +85,7 @@ def _named_window(name: Any, length: int) -> Floats:
             weights = get_window(name, length, fftbins=False)
     except (ValueError, TypeError) as error:
         raise ValueError(f"window {name!r} is not one that SciPy makes: {error}") from None
-    return _window(weights, length)
+    return window_weights(weights, length)
 
 
 _remembered_window = lru_cache(16)(_named_window)
@@ -72,7 +97,8 @@ def _is_name(window: Window) -> TypeGuard[str | tuple[Any, ...]]:
     )
 
 
-def _window(window: Window, length: int) -> Floats:
+def window_weights(window: Window, length: int) -> Floats:
+    """The checked weights, which are empty for no window."""
     if window is None:
         return _NO_WINDOW
     if _is_name(window):
@@ -101,9 +127,14 @@ def _flat(array: NDArray[Any]) -> tuple[NDArray[Any], Indices] | None:
     return as_strided(array, (starts[-1] + array.shape[-1],), (array.itemsize,), writeable=False), starts
 
 
+def readable_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """The dtype itself if kernels read it, else float64."""
+    return dtype if dtype in _READ_IN_PLACE else np.dtype(np.float64)
+
+
 def readable(signal: NDArray[Any]) -> NDArray[Any]:
     """Samples in a form that kernels read: as they are where possible, else as float64."""
-    return checks.frozen(signal, signal.dtype if signal.dtype in _READ_IN_PLACE else np.float64)
+    return checks.frozen(signal, readable_dtype(signal.dtype))
 
 
 def checked_spans(spans: ArrayLike, samples: int) -> Indices:
@@ -121,6 +152,15 @@ def checked_spans(spans: ArrayLike, samples: int) -> Indices:
     return array.astype(np.int64)
 
 
+def pick(frames: Frames, rows: Indices) -> Frames:
+    """Some of the frames, in ascending order, with the windows that they need."""
+    windows, lengths = frames.windows, frames.lengths[rows]
+    if windows.size and frames.lengths[0] != frames.lengths[-1]:
+        had = np.unique(frames.lengths)
+        windows = checks.frozen(windows[np.repeat(np.isin(had, lengths), had)])
+    return Frames(frames.source, frames.starts[rows], lengths, windows)
+
+
 class Segments:
     """A stack of frames, or spans of one signal, checked and ready for a kernel.
 
@@ -128,16 +168,17 @@ class Segments:
     """
 
     def __init__(self, frames: ArrayLike, window: Window, spans: ArrayLike | None = None) -> None:
-        self._name: Window = None
+        self._name: Window = None  # of the window, if each length needs its own
         self._rank: Indices | None = None
-        self._flat: tuple[NDArray[Any], Indices] | None
+        self._flat: tuple[NDArray[Any], Indices] | None  # the samples, and where each frame starts in them
+        self.are_spans = spans is not None
         if spans is None:
-            self._stack = checks.real_array(frames, "frames")
+            self._stack = checks.samples(frames, "frames")
             self.shape = self._stack.shape[:-1]
             self.shortest = self.longest = checks.integer(self._stack.shape[-1], "the frame length")
             self.count = math.prod(self.shape)
             self._flat = _flat(self._stack)
-            self._lengths = np.full(self.count, self.longest)
+            self.lengths = np.full(self.count, self.longest)
         else:
             signal = checks.mono(frames, "with spans, the signal")
             bounds = checked_spans(spans, len(signal))
@@ -145,51 +186,43 @@ class Segments:
             self._rank = np.argsort(lengths, kind="stable")
             self.count, self.shape = len(bounds), (len(bounds),)
             self._flat = readable(signal), bounds[self._rank, 0]
-            self._lengths = lengths[self._rank]
-            self.shortest, self.longest = self._lengths[[0, -1]].tolist() if self.count else (2**62, 0)
+            self.lengths = lengths[self._rank]
+            self.shortest, self.longest = self.lengths[[0, -1]].tolist() if self.count else (0, 0)
         checks.integer(self.longest, "the length of a frame or span", 0, MAX_LENGTH)
         if self.shortest != self.longest and _is_name(window):
             self._name, window = window, None
         elif self.shortest < self.longest and window is not None:
             raise ValueError("spans of unequal length need a window name, not an array")
-        self._window = _window(window, self.longest) if self.longest else _NO_WINDOW
+        self._window = window_weights(window, self.longest) if self.longest else _NO_WINDOW
 
-    @classmethod
-    def at(cls, signal: NDArray[Any], starts: Indices, window: Floats) -> "Segments":
-        """Windowed frames at starts that the caller has made sure of."""
-        self = cls.__new__(cls)
-        self._name = self._rank = None
-        self._flat, self._window = (readable(signal), starts), window
-        self.count, self.shape = len(starts), starts.shape
-        self.shortest = self.longest = len(window)
-        self._lengths = np.full(self.count, self.longest)
-        return self
-
-    def run(
-        self, work: Callable[[NDArray[Any], Indices, Indices, Floats, slice], None], sample_ns: float
-    ) -> None:
-        """Call work(source, starts, lengths, windows, rows) over all rows, in blocks and on threads."""
+    def run(self, work: Callable[[Frames, slice], None], sample_ns: float, skip: int = 0) -> None:
+        """Call work(frames, rows) over all rows but the first `skip`, in blocks and on threads."""
 
         def block(start: int, stop: int) -> None:
-            lengths, windows = self._lengths[start:stop], self._window
+            rows = slice(start + skip, stop + skip)
+            if not self._flat:
+                self._run_copies(work, rows)
+                return
+            (source, starts), lengths, windows = self._flat, self.lengths[rows], self._window
             if self._name is not None:
-                windows = checks.frozen(
-                    np.concatenate([_named_window(self._name, n) for n in np.unique(lengths)])
-                )
-            if self._flat:
-                return work(self._flat[0], self._flat[1][start:stop], lengths, windows, slice(start, stop))
-            step = max(1, _SAMPLES_PER_COPY // self.longest // LANES) * LANES
-            for first in range(start, stop, step):
-                rows = slice(first, min(first + step, stop))
-                source = checks.frozen(self._copy(rows)).reshape(-1)
-                work(source, np.arange(0, source.size, self.longest), self._lengths[rows], windows, rows)
+                each = [_named_window(self._name, length) for length in np.unique(lengths)]
+                windows = checks.frozen(np.concatenate(each))
+            work(Frames(source, starts[rows], lengths, windows), rows)
 
-        run_blocks(block, self.count, self.longest * sample_ns + 50, multiple=LANES)
+        run_blocks(block, self.count - skip, self.longest * sample_ns + 50, multiple=MOST_LANES)
 
-    def _copy(self, rows: slice) -> NDArray[Any]:
-        if self._stack.ndim <= 2:
-            return np.atleast_2d(self._stack)[rows]
-        return self._stack[np.unravel_index(np.arange(rows.start, rows.stop), self.shape)]
+    def _run_copies(self, work: Callable[[Frames, slice], None], block: slice) -> None:
+        """For a stack that kernels cannot read where it lies: a few frames at a time, as float64."""
+        step = max(1, _SAMPLES_PER_COPY // self.longest // MOST_LANES) * MOST_LANES
+        for first in range(block.start, block.stop, step):
+            rows = slice(first, min(first + step, block.stop))
+            if self._stack.ndim <= 2:
+                some = np.atleast_2d(self._stack)[rows]
+            else:
+                some = self._stack[np.unravel_index(np.arange(rows.start, rows.stop), self.shape)]
+            source = checks.frozen(some).reshape(-1)
+            starts = np.arange(0, source.size, self.longest)
+            work(Frames(source, starts, self.lengths[rows], self._window), rows)
 
     def restore(self, rows: NDArray[Any]) -> NDArray[Any]:
         """A kernel's rows in the caller's order and shape."""

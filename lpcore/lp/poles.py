@@ -6,11 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from lpcore import checks
-from lpcore.checks import Floats
+from lpcore.checks import MAX_ORDER, Floats
 from lpcore.kernels.formant.formants_from_roots import resonance_rows
 from lpcore.kernels.lp.aberth import root_rows
+from lpcore.kernels.lp.predictor_from_roots import predictor_rows
 from lpcore.kernels.simd.vector import LANES, aligned
 from lpcore.parallel import run_blocks
+
+_MOST_IMAGINARY = 1e-8  # of the squared coefficients: more than rounding to single precision leaves
 
 
 @lru_cache(16)
@@ -59,6 +62,45 @@ def roots(predictor: ArrayLike) -> NDArray[np.complex128]:
 
     run_blocks(work, count, 30 + 4 * order * order, multiple=LANES)
     return out.reshape(*shape, order)
+
+
+def predictor_from_roots(roots: ArrayLike) -> Floats:
+    """The predictor whose poles these are: the inverse of `roots`.
+
+    Parameters
+    ----------
+    roots : array_like of complex, shape (..., order)
+        In any order. Each is real, or one of a conjugate pair.
+
+    Returns
+    -------
+    ndarray, shape (..., order)
+        NaN where a root is not finite.
+
+    Examples
+    --------
+    >>> import lpcore
+    >>> lpcore.predictor_from_roots([0.5 + 0.5j, 0.5 - 0.5j]).round(6)
+    array([ 1. , -0.5])
+    """
+    array = np.asarray(roots)
+    if array.dtype.kind not in "cfi" or not array.ndim:
+        raise ValueError(f"roots must be an array of numbers, not {array.dtype} of shape {array.shape}")
+    order = checks.integer(array.shape[-1], "the length of the last axis of roots", 1, MAX_ORDER)
+    rows = checks.frozen(array, np.complex128).reshape(-1, order).view(np.float64)
+    circle = np.exp(-2j * np.pi / (order + 1) * np.arange(order + 1)).view(np.float64)
+    out, imaginary = np.empty((len(rows), order)), np.empty(len(rows))
+
+    def work(start: int, stop: int) -> None:
+        part = slice(start, stop)
+        predictor_rows(rows[part], circle, out[part], imaginary[part], aligned(3, 2 * (order + 1) * LANES))
+
+    run_blocks(work, len(rows), 20 + order * order / 3, multiple=LANES)
+    if (unpaired := imaginary > _MOST_IMAGINARY).any():
+        raise ValueError(
+            f"roots must be real or in conjugate pairs, and those of row {unpaired.argmax()} are not"
+        )
+    return out.reshape(array.shape)
 
 
 def resonances(predictor: ArrayLike, rate: float) -> tuple[Floats, Floats]:

@@ -1,17 +1,18 @@
 """Power spectra of frames and of all-pole models."""
 
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike
 
 from lpcore import checks
-from lpcore.checks import Floats
+from lpcore.checks import Array, Floats
+from lpcore.kernels.lp.analysis import Frames
 from lpcore.kernels.lp.envelope import TILE, envelope_rows
 from lpcore.kernels.signal.fft import plan, power_rows
-from lpcore.kernels.simd.vector import LANES, aligned, padded
-from lpcore.lp.framing import Indices, Segments, Window
+from lpcore.kernels.simd.lanes import SLACK
+from lpcore.kernels.simd.vector import aligned, lanes, padded
+from lpcore.lp.framing import Segments, Window
 from lpcore.parallel import run_blocks
 
 MAX_SIZE = 1 << 20
@@ -20,14 +21,39 @@ MAX_POINTS_TIMES_ORDER = 10**7
 
 
 def power_spectrum(
-    frames: ArrayLike, *, size: int | None = None, window: Window = None, spans: ArrayLike | None = None
-) -> Floats:
-    """|FFT|² of each windowed frame, at size // 2 + 1 frequencies from 0 to half the sample rate.
+    frames: ArrayLike,
+    *,
+    size: int | None = None,
+    window: Window = None,
+    spans: ArrayLike | None = None,
+    dtype: DTypeLike = np.float64,
+) -> Array:
+    """|FFT|² of each windowed frame.
 
-    frames: (..., length). size: a power of two, at least the length; by default the smallest such.
-    window, spans: as for `lpc`, but the spans must have one length.
+    Parameters
+    ----------
+    frames : array_like, shape (..., length)
+    size : int, optional
+        Of the transform: a power of two, at least the length. By default the smallest such.
+    window : str, tuple or array_like of shape (length,), optional
+        Weights, or the name of one of SciPy's windows, which is made symmetric.
+    spans : array_like of int, shape (n, 2), optional
+        Sample indices [start, end), all of one length. `frames` is then one signal, and there are n rows.
+    dtype : np.float64 or np.float32
+        Of the arithmetic and the result.
+
+    Returns
+    -------
+    ndarray, shape (..., size // 2 + 1)
+        At evenly spaced frequencies from 0 to half the sample rate.
+
+    Examples
+    --------
+    >>> import lpcore
+    >>> lpcore.power_spectrum([1, 0, -1, 0])
+    array([0., 4., 0.])
     """
-    segments = Segments(frames, window, spans)
+    segments, dtype = Segments(frames, window, spans), checks.precision(dtype)
     length = segments.longest
     if segments.shortest < length:
         raise ValueError("spans must all have the same length")
@@ -35,11 +61,12 @@ def power_spectrum(
     size = checks.integer(size, "size", max(2, length), MAX_SIZE)
     if size & (size - 1):
         raise ValueError(f"size must be a power of two, not {size}")
-    tables, out = plan(size // 2), np.empty((segments.count, size // 2 + 1))
+    tables, out = plan(size // 2, dtype), np.empty((segments.count, size // 2 + 1), dtype)
 
-    def work(source: NDArray[Any], starts: Indices, _: Indices, weights: Floats, rows: slice) -> None:
-        scratch = aligned(2, (size + 8) * LANES, zeroed=False), np.empty(LANES, np.int64)
-        power_rows(source, starts, length, weights, tables, out[rows], *scratch)
+    def work(some: Frames, rows: slice) -> None:
+        scratch = aligned(2, (size + SLACK) * lanes(dtype), zeroed=False, dtype=dtype)
+        picked = np.empty(lanes(dtype), np.int64)
+        power_rows(some.source, some.starts, length, some.windows, tables, out[rows], scratch, picked)
 
     segments.run(work, 1.5 * size / max(length, 1))
     return segments.restore(out)

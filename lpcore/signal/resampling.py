@@ -1,26 +1,35 @@
 """Praat's resampler: a brick-wall low-pass over the whole signal, then sinc interpolation."""
 
 import math
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from lpcore import checks
-from lpcore.checks import Floats
+from lpcore import checks, clips
+from lpcore.checks import Floats, Indices
 from lpcore.kernels.signal import lowpass
 from lpcore.kernels.signal.fft import plan
-from lpcore.kernels.signal.sinc_interpolation import DEPTH, TAPS, interpolate, phase_table, weight_curves
+from lpcore.kernels.signal.sinc_interpolation import (
+    DEPTH,
+    TAPS,
+    Positions,
+    Weights,
+    fill_phases,
+    interpolate,
+    weight_curves,
+)
 from lpcore.kernels.simd.compile import Kernel
 from lpcore.kernels.simd.vector import LANES, aligned
 from lpcore.lp.filters import pre_emphasize
-from lpcore.lp.framing import Indices
-from lpcore.parallel import run_blocks
+from lpcore.parallel import run_blocks, run_each
 
 MAX_SAMPLES = 2**31
-_GUARD = 1000  # zeros on each side of the signal, against wrap-around
-_MOST_PHASES = 2048
+_GUARD = 1000  # Praat's number of zeros on each side of the signal, against wrap-around
+_MOST_PHASES = 2048  # a larger table of weights would not stay in the cache
+_STRETCH = 4096
 _remembered_turns = lru_cache(8)(lowpass.row_turns)
 
 
@@ -33,7 +42,7 @@ class Sampling(NamedTuple):
 
 
 def new_sampling(samples: int, rate: float, new_rate: float) -> Sampling:
-    if abs(new_rate / rate - 1) < 1e-6:
+    if abs(new_rate / rate - 1) < 1e-6:  # Praat's test for an unchanged rate
         return Sampling(rate, samples, 0.5 / rate)
     duration = samples / rate
     count = checks.integer(math.floor(duration * new_rate + 0.5), "the resampled length", 0, MAX_SAMPLES)
@@ -93,11 +102,12 @@ def resample_stretches(
         signal[bad] = np.interp(bad, good, signal[good]) if good.size else 0
     source = _guarded(signal, new.rate / rate)[_GUARD - TAPS :]
 
+    # Between whole rates, the outputs' places among the samples repeat, and so do their weights.
     common = math.gcd(int(rate), int(new.rate)) if rate % 1 == new.rate % 1 == 0 else 0
     period = int(new.rate) // common if common * _MOST_PHASES >= new.rate else 0
-    tables = weight_curves(), aligned(period + 1, TAPS), np.empty(period, np.int64)
-    phase_table(origin, ratio, *tables)
-    grid = origin, ratio, round(period * ratio)
+    tables = Weights(weight_curves(), aligned(period + 1, TAPS, zeroed=False), np.empty(period, np.int64))
+    fill_phases(origin, ratio, *tables)
+    grid = Positions(origin, ratio, advance=round(period * ratio))
 
     def work(first: int, stop: int) -> None:
         interpolate(
@@ -110,15 +120,38 @@ def resample_stretches(
         out[np.searchsorted(bad, positions - DEPTH) < np.searchsorted(bad, positions + DEPTH)] = np.nan
 
 
-def resample(signal: ArrayLike, rate: float, new_rate: float) -> Floats:
+def resample(signal: ArrayLike | Sequence[ArrayLike], rate: float, new_rate: float) -> Any:
     """Resample as Praat's `Resample` does with precision 50.
 
-    signal: (samples,). Rates are in hertz. Returns round(samples × new_rate / rate) samples, centred in the
-    same span of time. Those within 50 input samples of a NaN or an infinity are NaN.
+    Parameters
+    ----------
+    signal : array_like of shape (samples,), or a list of such arrays
+        Those in a list may have any lengths.
+    rate, new_rate : float
+        In hertz.
+
+    Returns
+    -------
+    ndarray, or for a list a list of them
+        round(samples × new_rate / rate) samples, centred in the same span of time. Those within 50 input
+        samples of a NaN or an infinity are NaN.
+
+    Examples
+    --------
+    >>> import lpcore, numpy as np
+    >>> [len(signal) for signal in lpcore.resample([np.ones(441), np.ones(882)], 44100, 16000)]
+    [160, 320]
     """
-    array, rate = checks.mono(signal), checks.sample_rate(rate)
-    new = new_sampling(len(array), rate, checks.sample_rate(new_rate, "new_rate"))
-    out = np.empty(new.size)
-    if new.size:
-        resample_stretches(array, rate, new, np.arange(0, new.size, 4096), 4096, 0.0, out)
-    return out
+    rate, new_rate = checks.sample_rate(rate), checks.sample_rate(new_rate, "new_rate")
+
+    def one(samples: NDArray[Any]) -> Floats:
+        new = new_sampling(len(samples), rate, new_rate)
+        out = np.empty(new.size)
+        if new.size:
+            resample_stretches(samples, rate, new, np.arange(0, new.size, _STRETCH), _STRETCH, 0.0, out)
+        return out
+
+    if not clips.is_list(signal):
+        return one(checks.mono(signal))  # type: ignore[arg-type]
+    each = clips.checked(signal, "signal")
+    return run_each(one, each, 10_000 + 10 * sum(map(len, each)) / max(len(each), 1))

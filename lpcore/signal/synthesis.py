@@ -176,7 +176,7 @@ def add_noise(
     >>> print(lpcore.add_noise(np.ones(100_000), 20, random_state=0).std().round(2))
     0.1
     """
-    samples = checks.frozen(checks.real_array(signal, "signal"))
+    samples = checks.frozen(checks.samples(signal))
     checks.refuse_channels_last(samples)
     rows, length = samples.shape[:-1], samples.shape[-1]
     ratio = shaped(numbers(snr, "snr"), rows, "snr")

@@ -108,7 +108,7 @@ def test_odd_times():
     ("arguments", "cause"),
     [
         ({"signal": np.ones((4000, 2))}, "stereo"),
-        ({"signal": []}, "signal is too short"),
+        ({"signal": np.empty(0)}, "signal is too short"),
         ({"rate": 8000, "ceiling": 5500}, "above half the sample rate"),
         ({"rate": 16}, "hertz"),
         ({"rate": 1e9}, "at most"),

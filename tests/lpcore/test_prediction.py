@@ -228,7 +228,7 @@ def test_empty_batches():
         (lambda: lpcore.lpc(np.ones(50), window="humming"), "humming"),
         (lambda: lpcore.lpc(np.ones(50), spans=[[0, 51]]), r"spans\[0\]"),
         (lambda: lpcore.lpc(np.ones(50), spans=[[0.1, 0.3]]), "not seconds"),
-        (lambda: lpcore.lpc(np.ones(50), spans=[[0, 40], [0, 5]]), "shortest span"),
+        (lambda: lpcore.lpc(np.ones(50), dtype=np.float16), "np.float32 or np.float64"),
         (lambda: lpcore.lpc(np.ones(50), spans=[[0, 40], [0, 30]], window=np.ones(40)), "window name"),
         (lambda: lpcore.frames(np.ones(50), 10, 0), "hop"),
         (lambda: lpcore.levinson([-1, 0]), "negative"),

@@ -8,7 +8,7 @@ that are too well predicted go through the lattice after all.
 from lpcore.kernels.lp.levinson import safe_reflection
 from lpcore.kernels.lp.status import OK, SINGULAR, VANISHED
 from lpcore.kernels.simd.compile import Array, kernel
-from lpcore.kernels.simd.vector import LANES, Vec, any_lane, fma, get, put, select, splat
+from lpcore.kernels.simd.vector import Vec, any_lane, fma, get, lanes, put, select, splat
 
 # The denominator follows from the last one, but is summed anew once it has shrunk by this factor,
 # before cancellation can cost more than a few digits.
@@ -27,14 +27,14 @@ def _lattice(
     """
     alive = energy > 0.0
     error = energy
-    k = splat(0.0)
+    k = splat(0.0, forward)
     summed = power = energy + energy
     for m in range(order):
         # At order 0 both errors are the frame itself.
         behind = backward if m else forward
         f, b = get(forward, m), get(behind, m)
         dropped, b = fma(-k, b, f), fma(-k, f, b)
-        s0 = s1 = splat(0.0)
+        s0 = s1 = splat(0.0, forward)
         for i in range(m + 1, length):
             f, older = get(forward, i), get(behind, i)
             updated = fma(-k, older, f)
@@ -45,7 +45,7 @@ def _lattice(
         power = fma(-k, k, 1.0) * power - fma(dropped, dropped, b * b)
         stale = alive & ~(power > summed * _RESUM)
         if any_lane(stale):
-            p0 = p1 = p2 = p3 = splat(0.0)
+            p0 = p1 = p2 = p3 = splat(0.0, forward)
             for i in range(m + 1, length):
                 f, b = get(forward, i), get(backward, i)
                 p0, p1, p2, p3 = p2, p3, fma(f, f, p0), fma(b, b, p1)
@@ -66,10 +66,10 @@ def _from_correlations(
     a is the error filter, g the sum of the forward and backward covariance matrices times a,
     and r that matrix's next row.
     """
-    size, last = (order + 2) * LANES, length - 1
+    size, last = (order + 2) * lanes(x), length - 1
     a, g, r = work[:size], work[size : 2 * size], work[2 * size :]
     error = energy = get(lags, 0)
-    condition, norm = splat(1.0), splat(1.0)
+    condition, norm = splat(1.0, x), splat(1.0, x)
     put(a, 0, 1.0)
     across = 2.0 * get(lags, 1)
     power = 2.0 * energy - get(x, 0) * get(x, 0) - get(x, last) * get(x, last)
@@ -85,7 +85,7 @@ def _from_correlations(
             break
         # Step a and g up to order m, then take out of r and g the sample that each end of the frame loses.
         put(a, m, 0.0)
-        head = tail = splat(0.0)
+        head = tail = splat(0.0, x)
         for j in range((m + 2) >> 1):
             low, high = get(a, j), get(a, m - j)
             put(a, j, fma(-k, high, low))
@@ -97,7 +97,7 @@ def _from_correlations(
             without_tail = fma(-get(x, length - j), get(x, last - m), get(r, j - 1))
             put(r, j, fma(-get(x, j - 1), get(x, m), without_tail))
         put(r, 0, 2.0 * get(lags, m + 1))
-        across = power = norm = splat(0.0)
+        across = power = norm = splat(0.0, x)
         for j in range(m + 1):
             head, tail = fma(get(x, m - j), get(a, j), head), fma(get(x, last - m + j), get(a, j), tail)
             across, norm = fma(get(r, j), get(a, j), across), fma(get(a, j), get(a, j), norm)
@@ -119,7 +119,7 @@ def burg(
     error, condition = _from_correlations(block, length, lags, order, reflection, work)
     redo = ~(condition < _WORST_CONDITION) & (energy > 0.0)
     if not any_lane(redo):
-        return select(energy > 0.0, error, energy), splat(OK)
+        return select(energy > 0.0, error, energy), splat(OK, block)
     exact, status = _lattice(block, length, energy, order, spare, work)
     for m in range(order):
         put(reflection, m, select(redo, get(spare, m), get(reflection, m)))

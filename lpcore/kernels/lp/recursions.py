@@ -28,7 +28,7 @@ def step_up(reflection: Array, order: int, predictor: Array) -> None:
 @kernel(inner=True)
 def step_down(predictor: Array, order: int, reflection: Array) -> Vec:
     """Returns the largest magnitude among the reflection coefficients."""
-    largest = splat(0.0)
+    largest = splat(0.0, predictor)
     for j in range(order):
         put(reflection, j, get(predictor, j))
     for m in range(order - 1, -1, -1):
@@ -46,7 +46,7 @@ def step_down(predictor: Array, order: int, reflection: Array) -> Vec:
 @kernel(inner=True)
 def log_area_ratios(reflection: Array, order: int, out: Array) -> None:
     """Paper A's equation 11; all NaN for an unstable filter."""
-    spoiled = splat(0.0)
+    spoiled = splat(0.0, reflection)
     for m in range(order):
         spoiled = select(abs(get(reflection, m)) < 1.0, spoiled, np.nan)
     for m in range(order):
@@ -58,7 +58,7 @@ def log_area_ratios(reflection: Array, order: int, out: Array) -> None:
 def cepstrum(predictor: Array, order: int, count: int, out: Array) -> None:
     """Paper A's equation 3 with its missing factor, run on n·c(n) so that the sum needs no weights."""
     for n in range(count):
-        total = get(predictor, n) * (n + 1.0) if n < order else splat(0.0)
+        total = get(predictor, n) * (n + 1.0) if n < order else splat(0.0, predictor)
         for j in range(max(0, n - order), n):
             total = fma(get(out, j), get(predictor, n - 1 - j), total)
         put(out, n, total)

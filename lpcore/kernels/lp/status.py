@@ -1,6 +1,7 @@
 """What a frame turned out to be, and the thresholds that decide it."""
 
 OK, SILENT, SINGULAR, NONFINITE, UNSTABLE = 0, 1, 2, 3, 4
+NEEDS_DOUBLE = -1  # float32 did not settle it; no caller ever sees this
 
 # A reflection coefficient this close to ±1 means that nothing is left to predict. It is held at this size,
 # which keeps the filter stable and its log area ratio finite.

@@ -6,25 +6,27 @@ Complex values are pairs of vectors, the real part first.
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from lpcore.kernels.simd.compile import Array, kernel
 from lpcore.kernels.simd.lanes import gather, pick_rows, write_rows
-from lpcore.kernels.simd.vector import LANES, Vec, broadcast, fma, get, put
+from lpcore.kernels.simd.vector import Vec, broadcast, fma, get, lanes, put
 
 Plan = tuple[Array, Array]
 
 
 @lru_cache(32)
-def plan(size: int) -> Plan:
+def plan(size: int, dtype: DTypeLike = np.float64) -> Plan:
     """For `size` complex or twice as many real points: exp(-πi t / size), and the bit-reversed order."""
     order = np.zeros(1, np.int64)
     while order.size < size:
         order = np.concatenate([2 * order, 2 * order + 1])
-    return np.exp(-1j * np.pi / size * np.arange(2 * size)).view(np.float64), order
+    return np.exp(-1j * np.pi / size * np.arange(2 * size)).view(np.float64).astype(dtype), order
 
 
 @kernel(inline=True)
 def times(x: Vec, y: Vec, c: Vec, s: Vec) -> tuple[Vec, Vec]:
+    """The complex product (x + iy)(c + is)."""
     return fma(x, c, -y * s), fma(x, s, y * c)
 
 
@@ -37,6 +39,7 @@ def _put_turned(z: Array, i: int, x: Vec, y: Vec, turns: Array, t: int) -> None:
 
 @kernel(inline=True)
 def _butterfly(z: Array, i: int, gap: int) -> tuple[Vec, ...]:
+    """The transform of four points that lie `gap` vectors apart, in bit-reversed order."""
     ax, ay, bx, by = get(z, i), get(z, i + 1), get(z, i + gap), get(z, i + gap + 1)
     cx, cy, dx, dy = (
         get(z, i + 2 * gap),
@@ -100,10 +103,11 @@ def real_bins(z: Array, tables: Plan, k: int) -> tuple[Vec, Vec, Vec, Vec]:
 @kernel(inner=True)
 def block_power(block: Array, length: int, tables: Plan, power: Array) -> None:
     """The power spectra of frames that are padded with zeros here. Overwrites the frames."""
-    size = tables[1].size
+    turns, order = tables
+    size = order.size
     for i in range(length, 2 * size):
         put(block, i, 0.0)
-    fft(block, size, tables[0])
+    fft(block, size, turns)
     for k in range(size // 2 + 1):
         ax, ay, bx, by = real_bins(block, tables, k)
         put(power, k, 0.25 * fma(ax, ax, ay * ay))
@@ -122,8 +126,8 @@ def power_rows(
     picked: Array,
 ) -> None:
     block, power = work[0], work[1]
-    for first in range(0, starts.size, LANES):
-        count = min(LANES, starts.size - first)
+    for first in range(0, starts.size, lanes(block)):
+        count = min(lanes(block), starts.size - first)
         pick_rows(starts, first, count, picked)
         gather(source, picked, length, window, block)
         block_power(block, length, tables, power)

@@ -10,10 +10,14 @@ def remove_offset(block: Array, length: int, window: Array, area: float) -> Vec:
 
     The frames have been multiplied by the window, unless that is empty. area is its sum, or else the length.
     """
-    a = b = c = d = splat(0.0)
+    a = b = c = d = splat(0.0, block)
     for i in range(length):
         a, b, c, d = b, c, d, a + get(block, i)
     mean = ((a + b) + (c + d)) / area
     for i in range(length):
-        put(block, i, fma(-mean, broadcast(window, i) if window.size else splat(1.0), get(block, i)))
+        put(
+            block,
+            i,
+            fma(-mean, broadcast(window, i, block) if window.size else splat(1.0, block), get(block, i)),
+        )
     return mean

@@ -2,6 +2,7 @@
 
 import math
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,10 +23,24 @@ from lpcore.kernels.simd.vector import (
     splat,
 )
 
-DEPTH = 50
+DEPTH = 50  # samples on each side: the precision that Praat's formant analysis asks of its resampler
 TAPS = padded(2 * DEPTH)
 _LEFT = DEPTH - 1  # the tap on the sample at or just before the position
-_PIECES, _TERMS = 16, 7
+_PIECES, _TERMS = 16, 7  # of the polynomials that stand in for sines and cosines
+
+
+class Positions(NamedTuple):
+    """Output j lies at origin + j × ratio among the input samples."""
+
+    origin: float
+    ratio: float
+    advance: int  # with a table of phases, each period of outputs moves so many samples on
+
+
+class Weights(NamedTuple):
+    curves: Array  # from `weight_curves`
+    table: Array  # (period + 1, TAPS): the weights of each phase, and a spare row
+    lefts: Array  # (period,): the sample at or just before each phase. Empty if there is no short period.
 
 
 @kernel(inner=True)
@@ -39,6 +54,7 @@ def _weights(fraction: float, depth: int, out: Array) -> None:
         out[_LEFT - 1], out[_LEFT + 2] = -bend * rest, -bend * fraction
         out[_LEFT], out[_LEFT + 1] = rest + bend * (2 - 3 * fraction), fraction + bend * (3 * fraction - 1)
         return
+    # sinc times a raised cosine. The sinc's sine is the same at every tap, but for its sign.
     odd = iota() - 2.0 * floor(0.5 * iota())
     sine = (2.0 * odd - 1.0) * (math.sin(np.pi * min(fraction, 1 - fraction)) / np.pi)
     for i in range(TAPS // LANES):
@@ -78,7 +94,7 @@ def _curve_weights(curves: Array, fraction: float, out: Array) -> None:
 
 
 @kernel
-def phase_table(origin: float, ratio: float, curves: Array, table: Array, lefts: Array) -> None:
+def fill_phases(origin: float, ratio: float, curves: Array, table: Array, lefts: Array) -> None:
     """Weights for each output of one period of a rational ratio."""
     for phase in range(lefts.size):
         position = origin + phase * ratio + 1  # not negative, so that the fraction is exact and below 1
@@ -90,8 +106,8 @@ def phase_table(origin: float, ratio: float, curves: Array, table: Array, lefts:
 def interpolate(
     source: Array,
     samples: int,
-    grid: tuple[float, float, int],
-    tables: tuple[Array, Array, Array],
+    positions: Positions,
+    tables: Weights,
     starts: Array,
     length: int,
     emphasis: float,
@@ -100,10 +116,9 @@ def interpolate(
 ) -> None:
     """Fill out[start : start + length] for ascending starts, with first-order pre-emphasis.
 
-    Output j lies at origin + j × ratio among the samples, which begin at source[TAPS] and have TAPS finite
-    values after them too. With a table, each period of outputs moves `advance` samples on.
+    The samples begin at source[TAPS], and have TAPS finite values after them too.
     """
-    origin, ratio, advance = grid
+    origin, ratio, advance = positions
     curves, table, lefts = tables
     period = lefts.size
     done, previous = -1, 0.0
@@ -113,7 +128,7 @@ def interpolate(
         for j in range(first, stop):
             left = lefts[phase] + shift if period else -1
             weights = table[phase]
-            if not _LEFT <= left < samples - DEPTH:
+            if not _LEFT <= left < samples - DEPTH:  # no table, or near an end
                 position = min(max(origin + j * ratio, 0.0), samples - 1.0)
                 left, weights = int(position), spare
                 if _LEFT <= left < samples - DEPTH:
@@ -130,13 +145,3 @@ def interpolate(
             if period:
                 phase, shift = (0, shift + advance) if phase + 1 == period else (phase + 1, shift)
         done = max(done, stop)
-
-
-@kernel
-def mark_silence(signal: Array, firsts: Array, length: int, silent: Array) -> None:
-    """Whether each stretch holds only zeros. Speech settles that at its first sample."""
-    for row in range(firsts.size):
-        i, stop = max(firsts[row], 0), min(firsts[row] + length, signal.size)
-        while i < stop and signal[i] == 0:
-            i += 1
-        silent[row] = i >= stop
