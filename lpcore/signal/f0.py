@@ -1,87 +1,151 @@
-"""Fundamental frequency, from the autocorrelation of the band that holds the first harmonics."""
+"""Fundamental frequency: a small network picks one of each time's candidate periods, or none."""
 
-from functools import lru_cache
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from lpcore import checks
-from lpcore.checks import Floats
-from lpcore.lp.framing import frames
-from lpcore.lp.spectra import power_spectrum
+from lpcore import checks, clips
+from lpcore.checks import Array, Floats, Indices
+from lpcore.kernels.pitch.autocorrelation_peaks import window_for
+from lpcore.kernels.pitch.choice import pitch_rows
+from lpcore.kernels.pitch.cues import WIDEST, Analysis, Times, new_scratch
+from lpcore.kernels.pitch.preparation import lay_down, place_times
+from lpcore.kernels.signal.decimation import lowpass_taps
+from lpcore.kernels.simd.vector import padded
+from lpcore.lp.framing import readable
 from lpcore.parallel import run_blocks
 
-__all__ = ["pitch"]
+WEIGHTS_FILE = Path(__file__).with_name("pitch_weights.npz")  # made by tools/pitch/train.py
 
-_PERIODS = 3  # of the lowest pitch, in one window
-_LAGS_PER_OCTAVE = 64
-_BAND = 1200.0  # hertz
-# Every multiple of a period is a period too, so a longer lag must do better by this much per octave.
-_OCTAVE_COST = 0.06
+# The search always covers this range, in hertz. A voice outside the caller's range is then known to be
+# outside it, and is not taken for one of its harmonics or subharmonics.
+LOWEST, HIGHEST = 50.0, 1500.0
+
+_FRAME_STEP, _SHORT_WINDOW, _LOUDNESS_BLOCK = 0.02, 0.012, 0.01  # seconds
+_CUTOFF = 0.4  # of the working rate: what folds back then misses the band that is used
+_TIME_NS, _SAMPLE_NS = 1200, 5
+
+
+@cache
+def _layers() -> tuple[Array, ...]:
+    with np.load(WEIGHTS_FILE) as layers:
+        return tuple(checks.frozen(layer, np.float32) for layer in layers.values())
 
 
 @lru_cache(8)
-def _tables(rate: float, floor: float, ceiling: float) -> tuple[Floats, int, Floats, Floats, Floats]:
-    """The window, the FFT size, each bin's weight, the cosines from bins to lags, and the lags in octaves."""
-    window = np.hanning(round(_PERIODS * rate / floor))
-    size = 1 << (len(window) * 5 // 4).bit_length()
-    octaves = np.arange(-1, np.log2(ceiling / floor) * _LAGS_PER_OCTAVE + 2) / _LAGS_PER_OCTAVE
-    lags = 2**octaves / ceiling
-    band = max(_BAND, 2 * ceiling)
-    hertz = np.fft.rfftfreq(size, 1 / rate)
-    hertz = hertz[hertz < band]
-    weights = np.clip(4 - 4 * hertz / band, 0, 1) * np.clip(4 * hertz / floor - 3, 0, 1)
-    # Dividing by the window's own autocorrelation undoes the decay that it causes (Boersma 1993).
-    phase = 2 * np.pi * lags * rate / len(window)
-    decay = (1 - phase / (2 * np.pi)) * (2 + np.cos(phase)) / 3 + np.sin(phase) / (2 * np.pi)
-    return window, size, weights, np.cos(2 * np.pi * np.outer(hertz, lags)) / decay, octaves
+def analysis_for(lowest: float, highest: float) -> Analysis:
+    """The tables for a range of pitch, at a rate at which the highest pitch is three quarters of the band."""
+    rate = highest * 8 / 3
+    return Analysis(
+        rate,
+        long=window_for(rate, lowest, highest),
+        brief=window_for(rate, 2 * LOWEST, highest),
+        frame_step=round(_FRAME_STEP * rate),
+        short_length=padded(round(_SHORT_WINDOW * rate), WIDEST),
+    )
+
+
+def prepare(
+    signals: Sequence[Array], rate: float, seconds: Floats, counts: Indices, analysis: Analysis
+) -> tuple[Array, Times]:
+    """The signals at the working rate, end to end with margins between, and the times as places in that.
+
+    seconds: the times of all signals in turn, each within its signal. counts: how many each signal has.
+    """
+    step, margin = rate / analysis.rate, len(analysis.long.weights)
+    bounds = [0, *accumulate(int(len(signal) / step) + 1 + 2 * margin for signal in signals)]
+    joined = np.empty(bounds[-1], np.float32)
+    taps, block = lowpass_taps(rate, _CUTOFF * analysis.rate), padded(round(_LOUDNESS_BLOCK * rate), WIDEST)
+
+    def work(first: int, stop: int) -> None:
+        for i in range(first, stop):
+            lay_down(readable(signals[i]), taps, step, block, margin, joined[bounds[i] : bounds[i + 1]])
+
+    run_blocks(work, len(signals), _SAMPLE_NS * len(joined) / len(signals))
+    times = Times(*np.empty((3, len(seconds)), np.int64))
+    place_times(seconds, counts, np.array(bounds), analysis, times)
+    return joined, times
+
+
+def _pitch(
+    signals: list[Array], rate: float, times: list[Floats], analysis: Analysis, voicing: float
+) -> Floats:
+    """The pitch at all the signals' times in turn, anywhere in the range of the analysis."""
+    counts, seconds = np.array([part.size for part in times]), np.concatenate(times, axis=None)
+    inside = (seconds >= 0) & (seconds <= np.repeat([len(signal) / rate for signal in signals], counts))
+    joined, places = prepare(signals, rate, np.where(inside, seconds, 0), counts, analysis)
+    found = np.empty(len(seconds))
+
+    def work(first: int, stop: int) -> None:
+        part = Times(*(field[first:stop] for field in places))
+        pitch_rows(joined, part, analysis, _layers(), voicing, new_scratch(analysis), found[first:stop])
+
+    run_blocks(work, len(found), _TIME_NS, multiple=WIDEST)
+    return np.where(inside, found, np.nan)
 
 
 def pitch(
-    signal: ArrayLike,
+    signal: Any,
     rate: float,
-    times: ArrayLike,
+    times: Any,
     *,
     floor: float = 60.0,
-    ceiling: float = 500.0,
-    voicing: float = 0.45,
-) -> Floats:
-    """The fundamental frequency in Hz at each time, each judged on its own; NaN where there is no voice.
+    ceiling: float = 1000.0,
+    voicing: float = 0.2,
+) -> Any:
+    """The fundamental frequency at each time.
 
-    signal: (samples,). rate: samples per second. times: any shape, in seconds; the result has that shape.
-    floor, ceiling: the range to search, in Hz. The window spans three periods of the floor, and is moved
-        inwards where it would pass an end of the signal.
-    voicing: the least correlation, from 0 to 1, of a period with the next that counts as voiced.
+    Each value rests on the 130 ms around its time, and on their level beside the loudest part of the signal.
+    It does not depend on the other times that are asked for.
+
+    Parameters
+    ----------
+    signal : array_like, shape (samples,), or a list of them
+        One channel, at any scale.
+    rate : float
+        Samples per second.
+    times : array_like of any shape, or a list with one for each signal
+        Seconds from the start of the signal.
+    floor, ceiling : float
+        The range to report, in hertz. A voice outside it gives NaN. The default suits men, women, children
+        and infants alike.
+    voicing : float
+        The least correlation of a period with the next, from 0 to 1, that can count as voiced. Raise it to
+        keep only clear voice.
+
+    Returns
+    -------
+    ndarray with the shape of `times`, or a list of them
+        Hertz. NaN where there is no voice, outside the signal, and near samples that are not finite.
+
+    Examples
+    --------
+    >>> import lpcore
+    >>> vowel = lpcore.synthesize_vowels([730, 1090, 2440], 90, 120, rate=16000, length=8000)
+    >>> lpcore.pitch(vowel, 16000, [0.1, 0.25, 0.9]).round()
+    array([120., 120.,  nan])
     """
-    samples, rate = checks.mono(signal), checks.sample_rate(rate)
+    rate = checks.sample_rate(rate)
     floor = checks.number(floor, "floor (in hertz)", 20, rate / 8)
-    ceiling = checks.number(ceiling, "ceiling (in hertz)", floor + 1, min(rate / 4, 5000))
+    ceiling = checks.number(ceiling, "ceiling (in hertz)", floor + 1, 5000)
     voicing = checks.number(voicing, "voicing", 0, 1)
-    centres = checks.real_array(np.atleast_1d(times), "times").ravel() * rate
-    window, size, weights, cosines, octaves = _tables(rate, floor, ceiling)
-    inside = (centres >= 0) & (centres <= len(samples))
-    if len(samples) < len(window):
-        samples = np.pad(samples, (len(window) - len(samples) + 1) // 2)
-    starts = np.clip(centres[inside] - len(window) / 2, 0, len(samples) - len(window)).astype(np.int64)
-    found = np.empty(len(starts))
+    several = clips.is_list(signal)
+    if not several:
+        signals, wanted = [checks.mono(signal)], [checks.numbers(times, "times")]
+    elif hasattr(times, "__len__") and len(times) == len(signal):
+        signals, wanted = clips.checked(signal), [checks.numbers(part, "times") for part in times]
+    else:
+        raise ValueError(f"times must be a list with an array for each of the {len(signal)} signals")
+    if not signals:
+        return []
 
-    def work(first: int, last: int) -> None:
-        cut = frames(samples, len(window), 1)[starts[first:last]]
-        power = power_spectrum(cut - cut.mean(1, keepdims=True), size=size, window=window)
-        power = power[:, : len(weights)] * weights
-        with np.errstate(invalid="ignore", divide="ignore"):
-            # Compressing the spectrum keeps one harmonic that a formant lifts from passing for the pitch.
-            flattened = np.sqrt(power)
-            score = flattened @ cosines / flattened.sum(1, keepdims=True) - _OCTAVE_COST * octaves
-            peaks = (score[:, 1:-1] >= score[:, :-2]) & (score[:, 1:-1] > score[:, 2:])
-            best = np.where(peaks, score[:, 1:-1], -np.inf).argmax(1) + 1
-            before, top, after = score[np.arange(len(best))[:, None], best[:, None] + (-1, 0, 1)].T
-            octave = octaves[best] + (before - after) / (2 * _LAGS_PER_OCTAVE * (before - 2 * top + after))
-            strength = np.vecdot(power, cosines.T[best]) / power.sum(1)
-        voiced = peaks.any(1) & (np.maximum(strength, 0) >= voicing)
-        found[first:last] = ceiling * 2 ** -np.where(voiced, octave, np.nan)
-
-    run_blocks(work, len(starts), 8.0 * size)
-    result = np.full(len(centres), np.nan)
-    result[inside] = found
-    return result.reshape(np.shape(times))
+    found = _pitch(signals, rate, wanted, analysis_for(min(floor, LOWEST), max(ceiling, HIGHEST)), voicing)
+    found[(found < floor) | (found > ceiling)] = np.nan
+    if not several:
+        return found.reshape(wanted[0].shape)
+    parts = clips.split(found, np.array([part.size for part in wanted]))
+    return [values.reshape(part.shape) for values, part in zip(parts, wanted, strict=True)]

@@ -4,7 +4,7 @@ import pytest
 import soundfile
 
 import lpcore
-from lpcore.signal.f0 import pitch
+from lpcore import pitch
 
 
 def vowel(f0, rate=16_000, formants=(500, 1500, 2500, 3500)):
@@ -14,9 +14,45 @@ def vowel(f0, rate=16_000, formants=(500, 1500, 2500, 3500)):
 @pytest.mark.parametrize("rate", [8000, 16_000, 44_100])
 @pytest.mark.parametrize("formants", [(270, 2290, 3010, 3700), (730, 1090, 2440, 3500)])
 def test_finds_the_pitch_of_synthetic_vowels(rate, formants):
-    truth = np.geomspace(70, 450, 25)
+    truth = np.geomspace(65, 900, 30)
     found = [pitch(token, rate, 0.125) for token in vowel(truth, rate, formants)]
     np.testing.assert_allclose(found, truth, rtol=0.01)
+
+
+@pytest.mark.parametrize(("floor", "ceiling"), [(60, 500), (150, 300), (100, 200), (25, 2000)])
+def test_a_voice_is_right_or_empty_in_any_range(floor, ceiling):
+    truth = np.geomspace(40, 1400, 60)
+    found = np.ravel(pitch(list(vowel(truth)), 16_000, [0.125] * 60, floor=floor, ceiling=ceiling))
+    inside = (truth > 1.01 * floor) & (truth < 0.99 * ceiling)
+    outside = (truth < 0.99 * floor) | (truth > 1.01 * ceiling)
+    np.testing.assert_allclose(found[inside], truth[inside], rtol=0.015)
+    assert np.isnan(found[outside]).all()
+
+
+def test_hum_in_a_pause_is_not_a_voice():
+    seconds = np.arange(16_000) / 16_000
+    hum = 0.002 * (np.sin(2 * np.pi * 61 * seconds) + 0.5 * np.sin(2 * np.pi * 183 * seconds))
+    found = pitch(np.pad(vowel(200), (0, 12_000)) + hum, 16_000, [0.1, 0.5, 0.7, 0.9])
+    np.testing.assert_allclose(found, [200, np.nan, np.nan, np.nan], rtol=0.01)
+
+
+def test_a_quiet_talker_beside_a_loud_one_has_a_pitch():
+    signal = np.concatenate([vowel(110), np.zeros(4000), vowel(220) * 10 ** (-25 / 20)])
+    np.testing.assert_allclose(pitch(signal, 16_000, [0.125, 0.625]), [110, 220], rtol=0.01)
+
+
+def test_a_value_does_not_depend_on_the_other_times_and_signals():
+    random = np.random.default_rng(0)
+    signals = [
+        lpcore.add_noise(vowel(f0)[:length], 10, random_state=0) for f0, length in [(90, 4000), (300, 900)]
+    ]
+    times = [random.uniform(0, 0.25, 300), random.uniform(0, 0.06, (2, 3))]
+    together = pitch(signals, 16_000, times)
+    for signal, wanted, found in zip(signals, times, together, strict=True):
+        assert np.isfinite(found).mean() > 0.6
+        np.testing.assert_array_equal(found.ravel(), [pitch(signal, 16_000, time) for time in wanted.ravel()])
+    with pytest.raises(ValueError, match="each of the 2 signals"):
+        pitch(signals, 16_000, times[:1])
 
 
 def test_level_offset_and_dtype_change_nothing():
@@ -31,7 +67,7 @@ def test_no_voice_is_nan():
     assert np.isnan(pitch(noise, 16_000, np.linspace(0, 1, 40))).mean() > 0.9
     assert np.isnan(pitch(np.zeros(4000), 16_000, [0.1], voicing=0)).all()
     assert np.isnan(pitch(vowel(120), 16_000, [-0.1, 0.3, np.nan])).all()
-    assert np.isnan(pitch([], 16_000, [0.0])).all()
+    assert np.isnan(pitch(np.empty(0), 16_000, [0.0])).all()
     assert pitch(vowel(120), 16_000, []).shape == (0,)
 
 
@@ -57,4 +93,14 @@ def test_agrees_with_hillenbrands_measurements(data):
         pitch(*soundfile.read(folder / row.file), row.start + 0.35 * (row.end - row.start))
         for row in table.itertuples()
     ]
-    assert np.mean(np.abs(np.log(np.array(found) / table["f0"])) < 0.1) > 0.93
+    assert np.mean(np.abs(np.log(np.array(found) / table["f0"])) < 0.1) > 0.95
+
+
+def test_timits_pauses_are_not_voiced(data):
+    found = []
+    for labels in sorted(data.glob("timit_sample/*/sx*.phn")):
+        signal, rate = soundfile.read(labels.with_suffix(".wav"))
+        speech_starts = int(labels.read_text().split()[1]) / rate
+        found.extend(pitch(signal, rate, np.arange(0, speech_starts - 0.03, 0.01)))
+    assert len(found) > 500
+    assert np.isfinite(found).mean() < 0.01

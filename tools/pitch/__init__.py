@@ -1,0 +1,1 @@
+"""The pitch network's weights: `python -m tools.pitch.train`."""
