@@ -15,7 +15,7 @@ test: $(VENV)/has-test
 bench: $(VENV)/has-bench
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/pytest --benchmark-only $(ARGS)
 
-performance: export LPCORE_REPORT = docs/performance.md
+performance: export LPCORE_REPORT = 1
 performance: bench
 
 lint: $(VENV)/has-lint

@@ -3,14 +3,15 @@
 import math
 import os
 import time
+from collections import defaultdict
 
 import pytest
 from threadpoolctl import threadpool_limits
 
 import lpcore
-from bench.report import Row, fill_tables, markdown, table
+from bench.report import Row, markdown, publish, table
 
-ROWS = []
+ROWS = defaultdict(list)  # by subject, which is the name of the file
 DOC_TABLES = {}
 RIVAL_SECONDS = 1.5
 MOST_ROUNDS = 7
@@ -23,7 +24,12 @@ def seconds(function):
 
 
 @pytest.fixture
-def race(benchmark):
+def rows(request):
+    return ROWS[request.path.stem.removeprefix("test_")]
+
+
+@pytest.fixture
+def race(benchmark, rows):
     """race(work, ours, {name: (rival, target, floor)}, agree=None, threads=1, scale=1), once per test.
 
     Times ours and each rival in turn, best of several runs, all on the same number of threads, and fails if
@@ -51,7 +57,7 @@ def race(benchmark):
             benchmark.pedantic(ours if benchmark.enabled else lambda: None, rounds=1 if best > 1 else 5)
         if benchmark.enabled:
             best = min(best, benchmark.stats.stats.min)
-            ROWS.extend(Row(work, best, name, theirs[name], rivals[name][1]) for name in rivals)
+            rows.extend(Row(work, best, name, theirs[name], rivals[name][1], scale != 1) for name in rivals)
             for name, (_, _, floor) in rivals.items():
                 assert theirs[name] / best >= floor, (
                     f"{work}: {theirs[name] / best:.2f}× {name}, floor {floor}×"
@@ -62,7 +68,7 @@ def race(benchmark):
 
 
 @pytest.fixture
-def clock(benchmark):
+def clock(benchmark, rows):
     """clock(work, ours, limit=None, threads=1): time work that has no rival. Call it on compiled kernels."""
 
     def run(work, ours, *, limit=None, threads=1):
@@ -70,7 +76,7 @@ def clock(benchmark):
             result = benchmark.pedantic(ours, rounds=1)
         if benchmark.enabled:
             elapsed = benchmark.stats.stats.min
-            ROWS.append(Row(work, elapsed, limit=limit))
+            rows.append(Row(work, elapsed, limit=limit))
             assert limit is None or elapsed < 2 * limit, f"{work}: {elapsed:.1f} s, limit {limit} s"
         return result
 
@@ -78,9 +84,9 @@ def clock(benchmark):
 
 
 @pytest.fixture
-def figure():
+def figure(rows):
     """figure(work, value): put a measured accuracy or amount of memory, as text, under the table."""
-    return lambda work, value, table="figures": ROWS.append(Row(work, figure=value, table=table))
+    return lambda work, value, table="figures": rows.append(Row(work, figure=value, table=table))
 
 
 @pytest.fixture
@@ -97,6 +103,7 @@ def pytest_terminal_summary(terminalreporter, config):
     if not config.getoption("benchmark_only"):
         return
     terminalreporter.section("lpcore beside its rivals")
-    terminalreporter.write("\n".join([markdown(ROWS), *DOC_TABLES.values()]))
+    tables = {f"speed-{subject}": markdown(rows) for subject, rows in ROWS.items() if rows} | DOC_TABLES
+    terminalreporter.write("\n".join(tables.values()))
     if os.environ.get("LPCORE_REPORT"):
-        fill_tables(DOC_TABLES, config.rootpath / "docs")
+        publish(tables, config.rootpath)

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 from importlib.metadata import distributions
 
+from bench.headlines import HEADLINES
 from lpcore.kernels.simd.vector import LANES
 from lpcore.parallel import thread_count
 
@@ -19,13 +20,13 @@ NAMED = (
     "pysptk",
     "artlib",
     "fasttrackpy",
+    "torch",
 )
 
 
 HEADERS = {
     "races": ("Work", "lpcore", "Rival", "Its time", "Ratio", "Target"),
     "figures": ("Measurement", "Result"),
-    "accuracy": ("Accuracy", "Result"),
     "growth": ("Call", "Time for 100 / 51,414 / 514,140 rows; peak memory for the last, result included"),
 }
 
@@ -37,6 +38,7 @@ class Row:
     rival: str = ""
     theirs: float | None = None
     target: float | None = None
+    scaled: bool = False  # the rival did a part of the work
     limit: float | None = None
     figure: str = ""
     table: str = "races"
@@ -60,7 +62,8 @@ def cells(row):
         return row.work, duration(row.ours), "", "", "", goal
     ratio = row.theirs / row.ours
     goal = f"{row.target:g}×" + (" **missed**" if ratio < row.target else "")
-    return row.work, duration(row.ours), row.rival, duration(row.theirs), f"{three_digits(ratio)}×", goal
+    times = f"{three_digits(ratio)}×" + (" †" if row.scaled else "")
+    return row.work, duration(row.ours), row.rival, duration(row.theirs), times, goal
 
 
 def table(header, rows):
@@ -85,21 +88,33 @@ def machine():
     return f"{processor}; {platform.system()}, Python {platform.python_version()}, {versions}."
 
 
-def publish(rows, page):
-    """Replace what lies between the page's two markers."""
-    rows = [row for row in rows if row.table != "accuracy"]  # those have pages of their own
-    results = f"\nMeasured on {machine()}\n\n{markdown(rows)}"
-    text = page.read_text(encoding="utf-8")
-    page.write_text(
-        re.sub(r"(?s)(?<=<!-- results -->).*(?=<!-- end -->)", lambda _: results, text), encoding="utf-8"
-    )
-
-
-def fill_tables(tables, folder):
+def fill_tables(tables, pages):
     """Put each table between `<!-- table: its name -->` and `<!-- end -->`, in whichever page has those."""
     marked = re.compile(r"(<!-- table: (\S+) -->\n)(.*?)(<!-- end -->)", re.DOTALL)
-    for page in folder.glob("*.md"):
+    for page in pages:
         text = page.read_text(encoding="utf-8")
         filled = marked.sub(lambda match: match[1] + tables.get(match[2], match[3]) + match[4], text)
         if filled != text:
             page.write_text(filled, encoding="utf-8")
+
+
+def headlines(page):
+    """For each headline, the race on the page against its fastest rival."""
+    lines = (line.strip("| ").split(" | ") for line in page.read_text(encoding="utf-8").splitlines())
+    races = [dict(zip(HEADERS["races"], cells, strict=True)) for cells in lines if len(cells) == 6]
+    rows = []
+    for title, work in HEADLINES.items():
+        own = [race for race in races if re.fullmatch(work, race["Work"])]
+        if own:
+            closest = min(own, key=lambda race: float(race["Ratio"].split("×")[0].replace(",", "")))
+            rows.append((title, closest["Rival"], closest["Ratio"]))
+    return table(("Work", "Fastest rival", "lpcore is faster by"), rows)
+
+
+def publish(tables, root):
+    """Write a run's tables into the manual. Those of subjects that did not run stay as they are."""
+    pages = [root / "README.md", *root.glob("docs/*.md")]
+    if any(name.startswith("speed-") for name in tables):
+        tables = tables | {"machine": machine() + "\n"}
+    fill_tables(tables, pages)
+    fill_tables({"headlines": headlines(root / "docs" / "performance.md")}, pages)
