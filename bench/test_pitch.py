@@ -6,7 +6,7 @@ import soundfile
 
 import lpcore
 import vowels
-from lpcore.signal.vowel_finding import find_vowels
+from lpcore import find_vowels
 
 STEP = 0.015  # of the laryngograph's values
 TIMIT_VOWELS = "iy|ih|eh|ey|ae|aa|aw|ay|ah|ao|oy|ow|uh|uw|ux|er|ax|ix|axr|ax-h"

@@ -16,6 +16,7 @@ from lpcore.parallel import threads
 from lpcore.signal.f0 import pitch
 from lpcore.signal.resampling import resample
 from lpcore.signal.synthesis import add_noise, perturb, synthesize_vowels
+from lpcore.signal.vowel_finding import find_vowels
 
 __version__ = "0.1.0"
 
@@ -33,6 +34,7 @@ __all__ = [
     "convert",
     "envelope",
     "features",
+    "find_vowels",
     "formant_candidates",
     "formants",
     "frames",

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import lpcore
-from lpcore.signal.vowel_finding import find_vowels
+from lpcore import find_vowels
 
 FORMANTS = [[730, 1090, 2440, 3400], [350, 2200, 2900, 3600], [450, 900, 2400, 3300]]
 SPANS = np.array([[0.1, 0.3], [0.5, 0.7], [0.9, 1.1]])

@@ -45,17 +45,12 @@ def window_for(rate: float, lowest: float, highest: float) -> Window:
     octaves = np.log2(np.maximum(lags * highest / rate, 1))
     return Window(
         weights=weights.astype(np.float32),
-        frame_plan=_single(plan(size // 2)),
-        lag_plan=_single(plan(size)),
+        frame_plan=plan(size // 2, np.float32),
+        lag_plan=plan(size, np.float32),
         band_weights=band_weights.astype(np.float32),
         lag_gain=(1 / hann_autocorrelation).astype(np.float32),
         lag_cost=(_OCTAVE_COST * octaves).astype(np.float32),
     )
-
-
-def _single(tables: Plan) -> Plan:
-    turns, order = tables
-    return turns.astype(np.float32), order
 
 
 @kernel(inner=True)
