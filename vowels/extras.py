@@ -3,7 +3,13 @@
 from importlib import import_module
 from types import ModuleType
 
-_EXTRAS = {"openpyxl": "tables", "pyarrow": "tables", "distributed": "dask"}
+_EXTRAS = {
+    "openpyxl": "tables",
+    "pyarrow": "tables",
+    "distributed": "dask",
+    "torch": "encoder",
+    "transformers": "encoder",
+}
 
 
 def require(module: str, purpose: str) -> ModuleType:

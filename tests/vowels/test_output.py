@@ -40,7 +40,8 @@ def test_csv_of_other_types_is_what_pandas_writes(tmp_path):
     table["word"] = [None, *LABELS[1:]]
     for part in (table, table[:0]):
         write_table(part, tmp_path / "t.CSV")
-        assert (tmp_path / "t.CSV").read_bytes() == part.to_csv(index=False, lineterminator="\n").encode()
+        expected = part.to_csv(index=False, lineterminator="\n").replace("=1+1", "'=1+1")
+        assert (tmp_path / "t.CSV").read_bytes() == expected.encode()
 
 
 def test_labels_are_text_in_a_spreadsheet(tmp_path):

@@ -1,7 +1,8 @@
 """From users' files to a token table, and from its rows to their audio."""
 
 from vowels.corpus.alphabets import MONOPHTHONGS
-from vowels.corpus.labels.textgrid import Tier, read_textgrid
+from vowels.corpus.labels.base import Tier
+from vowels.corpus.labels.textgrid import read_textgrid
 from vowels.corpus.options import document_reading
 from vowels.corpus.reading import SourceLike, read_source
 from vowels.corpus.source import Source, rename_clashes

@@ -1,301 +1,238 @@
-"""From recordings with .phn or TextGrid labels to a token table.
+"""From recordings with label files to a token table.
 
 Files are parsed one by one; vowels, words, stress and neighbours are then found for all of them at once.
 """
 
-import re
-from collections.abc import Iterable, Sequence
-from functools import cache
-from itertools import chain
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from posixpath import basename, dirname, splitext
-from typing import Any, NamedTuple
+from posixpath import splitext
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from vowels.corpus.alphabets import MONOPHTHONGS, SYLLABIC, choose_alphabet, is_vowel, split_stress
-from vowels.corpus.labels import timit
-from vowels.corpus.labels.textgrid import Tier, parse_textgrid
+from lpcore.checks import Array
+from vowels.corpus import context
+from vowels.corpus.alphabets import ARPABET, MONOPHTHONGS, Kind
+from vowels.corpus.intervals import Intervals, as_text, pick
+from vowels.corpus.labels import FORMATS, timit
+from vowels.corpus.labels.base import Request, Track
+from vowels.corpus.options import Options
+from vowels.corpus.phones import Phones, interpret, matching_phones
 from vowels.corpus.scan import Recording, Scan, audio_of
-from vowels.corpus.source import Source, Unread
-from vowels.corpus.speakers import matching, speakers_from_paths
+from vowels.corpus.source import Source, Unread, split_selection
+from vowels.corpus.speakers import find_speakers
 from vowels.corpus.token_ids import token_ids
-from vowels.io.audio import open_audio
-from vowels.io.text import (
-    counted,
-    first_in_milliseconds,
-    listing,
-    milliseconds_message,
-    one_spelling,
-    read_label_bytes,
-)
+from vowels.io.text import counted, has_valid_name, listing
 
-_NO_WORDS = Tier("", [], [], [])
-_SAME_TIME = 0.02  # seconds
 _FILES_NAMED, _LABELS_NAMED = 3, 80
 
 
-class _Stream(NamedTuple):
-    """One speaker's phones and words in one recording."""
+@dataclass
+class _Parsed:
+    """All label files of a source. The first three lists have an entry for each track."""
 
-    file: str
-    is_timit: bool
-    speaker: str
-    phones: Tier
-    words: Tier
-
-
-class _Intervals:
-    """Many tiers end to end. `codes` index the distinct labels in `names`."""
-
-    def __init__(self, tiers: list[Tier]) -> None:
-        self.stream = np.repeat(np.arange(len(tiers)), [len(tier.labels) for tier in tiers])
-        self.starts = np.fromiter(chain.from_iterable(tier.starts for tier in tiers), float, len(self.stream))
-        self.ends = np.fromiter(chain.from_iterable(tier.ends for tier in tiers), float, len(self.stream))
-        labels = np.fromiter(chain.from_iterable(tier.labels for tier in tiers), object, len(self.stream))
-        self.codes, names = pd.factorize(labels)
-        self.names = one_spelling(name.strip() for name in names)
+    tracks: list[Track] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)
+    from_timit: list[bool] = field(default_factory=list)
+    unread: list[Unread] = field(default_factory=list)  # `row` counts tracks, until the tokens are known
+    grid_lengths: dict[str, float] = field(default_factory=dict)
+    label_files: list[str] = field(default_factory=list)
+    unlabelled: list[str] = field(default_factory=list)
+    word_faults: list[str] = field(default_factory=list)
 
 
-def _text(names: Iterable[str | None], codes: NDArray[Any]) -> NDArray[Any]:
-    """names[codes], with None for an empty name and for the code -1."""
-    return np.array([*(name or None for name in names), None], dtype=object)[codes]
+class _Selection(NamedTuple):
+    """Which phones are tokens, which are vowels for the speakers' statistics, and the rule in words."""
+
+    chosen: Array
+    vowels: Array
+    rule: str
+
+
+def _printable(text: str) -> str:
+    return text.encode(errors="replace").decode()
 
 
 def _reason(file: str, error: Exception) -> str:
-    return f"{file}: {getattr(error, 'strerror', error)}".encode(errors="replace").decode()
+    return _printable(f"{file}: {getattr(error, 'strerror', error)}")
 
 
-def _read_timit(root: str, recording: Recording, file: str, wordless: list[str]) -> list[_Stream]:
+def _parse_recording(root: str, recording: Recording, options: Options, parsed: _Parsed) -> bool:
+    """Add a recording's tracks, or its fault. Returns whether it has labels."""
+    wants_tiers = options.tier is not None or options.word_tier is not None
+    suffixes = (suffix for suffix in FORMATS if FORMATS[suffix].has_tiers or not wants_tiers)
+    if (suffix := next(filter(recording.__contains__, suffixes), None)) is None:
+        return False
+    word_file = recording.get(FORMATS[suffix].word_suffix or "")
+    # Labels with no audio keep their rows, under the name that the audio should have.
+    file = audio_of(recording) or splitext(recording[suffix])[0] + ".wav"
+
+    def path(name: str) -> str:
+        return os.path.join(root, name)  # noqa: PTH118 (several times faster)
+
+    words = word_file and path(word_file)
+    request = Request(path(file), path(recording[suffix]), words, options.tier, options.word_tier)
     try:
-        with open_audio(root + file) as audio:
-            rate, length = audio.samplerate, audio.frames
-    except ValueError:  # its tokens keep their rows, and meet this fault again when they are measured
-        rate, length = timit.RATE, 0
-    phones = timit.parse_intervals(read_label_bytes(root + recording[".phn"]), rate)
-    timit.check_unit(phones.ends[-1] * rate, length / rate, rate)
-    words = _NO_WORDS
-    if ".wrd" in recording:
-        try:
-            words = timit.parse_intervals(read_label_bytes(root + recording[".wrd"]), rate)
-        except (ValueError, OSError) as error:
-            wordless.append(_reason(recording[".wrd"], error))
-    return [_Stream(file, True, "", phones, words)]
+        if not has_valid_name(file):
+            raise ValueError("its name is not valid UTF-8; rename it")
+        labels = FORMATS[suffix].read(request)
+    except (ValueError, OSError) as error:
+        parsed.unread.append(Unread(len(parsed.tracks), _printable(file), _reason(recording[suffix], error)))
+        return True
+    if labels is None:
+        return False
+    parsed.tracks += labels.tracks
+    parsed.files += [file] * len(labels.tracks)
+    parsed.from_timit += [suffix == ".phn"] * len(labels.tracks)
+    if labels.length is not None:
+        parsed.grid_lengths[file] = labels.length
+    if word_file and labels.word_fault:
+        parsed.word_faults.append(_reason(word_file, labels.word_fault))
+    return True
 
 
-def _check_origin(path: str, start: float, end: float) -> None:
-    """Refuse a tier that was cut out of a longer recording with its audio, and kept its old times."""
-    try:
-        with open_audio(path) as audio:
-            seconds = audio.frames / audio.samplerate
-    except ValueError:  # its tokens meet this fault again when they are measured
-        return
-    if abs(end - start - seconds) < _SAME_TIME / 10:
-        raise ValueError(
-            f"it is as long as its audio, but starts at {start:g} s; in Praat, use Shift times to start at 0"
-        )
+def _unknown_alphabet(phones: Phones, among: Array) -> str:
+    """Why the vowels among these phones cannot be told, and what to do."""
+    symbols = [phones.symbols[code] for code in np.unique(phones.codes[among])]
+    there = listing(sorted({symbol.written for symbol in symbols} - {""}), 100)
+    foreign = [symbol for symbol in symbols if symbol.kind == Kind.FOREIGN]
+    if foreign and any(symbol.kind == Kind.VOWEL for symbol in symbols):
+        strangers = listing((symbol.written for symbol in foreign), 5)
+        cause = f"the labels are in no known alphabet ({foreign[0].alphabet.name} lacks {strangers})"
+    else:
+        cause = "no label is a vowel in ARPAbet, IPA, SAMPA or pinyin"
+    return f"{cause}; labels= can choose from {there}"
 
 
-def _read_textgrid(root: str, recording: Recording, file: str, wanted: str | None) -> list[_Stream]:
-    tiers = parse_textgrid(read_label_bytes(root + recording[".textgrid"]))
-    parts = [tier.name.strip().rpartition(" - ") for tier in tiers]
-    named = [
-        (speaker.strip(), kind.strip().lower(), tier)
-        for (speaker, _, kind), tier in zip(parts, tiers, strict=True)
-    ]
-    words = {speaker: tier for speaker, kind, tier in named if kind in ("word", "words")}
-    kinds = ("phone", "phones") if wanted is None else (wanted.strip().lower(),)
-    streams = [
-        _Stream(file, False, speaker, tier, words.get(speaker, _NO_WORDS))
-        for speaker, kind, tier in named
-        if kind in kinds or (wanted is not None and tier.name.strip().lower() in kinds)
-    ]
-    if not streams:
-        raise ValueError(
-            f"no interval tier is named {' or '.join(map(repr, kinds))}; "
-            f"--tier can choose from {listing(tier.name for tier in tiers)}"
-        )
-    for _, _, _, (_, starts, ends, labels), _ in streams:
-        if starts and abs(starts[0]) > _SAME_TIME:
-            _check_origin(root + file, starts[0], ends[-1])
-        if ends and ends[-1] - starts[0] > len(ends):  # over a second an interval: worth a closer look
-            spans = [span for *span, label in zip(starts, ends, labels, strict=True) if label.strip()]
-            if (row := first_in_milliseconds([end - start for start, end in spans])) is not None:
-                raise ValueError(milliseconds_message(*spans[row]))
-    return streams
-
-
-def _select(phones: _Intervals, from_timit: NDArray[Any], pattern: str | None) -> tuple[NDArray[Any], str]:
-    """Which phones are tokens, and the rule in words."""
+def _select(parsed: _Parsed, intervals: Intervals, phones: Phones, pattern: str | None) -> _Selection:
+    in_arpabet = np.array([symbol.alphabet is ARPABET for symbol in phones.symbols], bool)[phones.codes]
+    monophthong = np.array([symbol.label.lower() in MONOPHTHONGS for symbol in phones.symbols], bool)
+    as_timit = np.array(parsed.from_timit)[intervals.tier] & in_arpabet
+    vowels = np.where(as_timit, monophthong[phones.codes], phones.are(Kind.VOWEL))
+    vowels &= phones.recognised[intervals.tier]
     if pattern is not None:
-        return np.array(matching(pattern, phones.names))[phones.codes], f"labels that match {pattern!r}"
-    plain = [split_stress(name)[0] for name in phones.names]
-    counts = np.bincount(phones.codes[~from_timit], minlength=len(plain))
-    alphabet = choose_alphabet(zip(plain, counts.tolist(), strict=True))
-    vowel = np.array([is_vowel(name, alphabet) for name in plain], bool)
-    monophthong = np.array([name.lower() in MONOPHTHONGS for name in plain], bool)
-    chosen = np.where(from_timit, monophthong[phones.codes], vowel[phones.codes])
-    if not chosen.any():
-        there = listing(sorted(filter(None, phones.names)), 100)
-        raise ValueError(f"no label is a vowel in ARPAbet or IPA; --labels can choose from {there}")
-    rules = ["the 13 monophthongs of .phn files"] * bool(from_timit.any())
-    rules += [f"the {alphabet} vowels of TextGrids"] * (not from_timit.all())
-    return chosen, " and ".join(rules)
-
-
-def _containing(words: _Intervals, phones: _Intervals) -> NDArray[Any]:
-    """For each phone, the index of the word that its middle lies in, or -1."""
-    if not len(words.stream):
-        return np.full(len(phones.stream), -1)
-    middles = phones.starts / 2 + phones.ends / 2
-    keys = words.stream + 1j * words.starts  # complex numbers sort by stream, then by time
-    order = np.argsort(keys, kind="stable")
-    found = order[np.searchsorted(keys[order], phones.stream + 1j * middles, side="right") - 1]
-    inside = (words.stream[found] == phones.stream) & (words.starts[found] <= middles)
-    return np.where(inside & (middles < words.ends[found]), found, -1)
-
-
-def _dictionary_stress(
-    phones: _Intervals, words: _Intervals, word_of: NDArray[Any], dictionary: Path
-) -> NDArray[Any]:
-    """Each syllable's stress, in words spoken with as many syllables as the dictionary has; else NaN."""
-    entries = timit.read_stresses(dictionary)
-    patterns = [entries.get(name.lower(), []) for name in words.names]
-    lengths = np.array([len(pattern) for pattern in patterns], int)
-    syllabic = np.array([name.lower() in SYLLABIC for name in phones.names], bool)
-    rows = np.flatnonzero(syllabic[phones.codes] & (word_of >= 0))
-    spoken = np.bincount(word_of[rows])[word_of[rows]]
-    rows = rows[spoken == lengths[words.codes[word_of[rows]]]]
-    place = pd.Series(rows).groupby(word_of[rows]).cumcount().to_numpy()
-    first = (np.cumsum(lengths) - lengths)[words.codes[word_of[rows]]]
-    stress = np.full(len(word_of), np.nan)
-    stress[rows] = np.fromiter(chain.from_iterable(patterns), float)[first + place]
-    return stress
-
-
-def _speakers(streams: list[_Stream], rule: str | None) -> tuple[list[str | None], str]:
-    unnamed = [stream.file for stream in streams if not stream.speaker]
-    if rule not in (None, "tier"):
-        return speakers_from_paths([stream.file for stream in streams], rule or "")
-    if rule and unnamed:
-        raise ValueError(
-            f"--speaker-from tier needs tiers named like 'SPEAKER - phones', unlike {unnamed[0]!r}"
-        )
-    others, how = speakers_from_paths(unnamed, "folder")
-    if len(unnamed) < len(streams):
-        how = "from tier names" + f", else {how}" * bool(unnamed)
-    rest = iter(others)
-    return [stream.speaker or next(rest) for stream in streams], how
-
-
-def _spelled(names: Sequence[str], codes: NDArray[Any]) -> str:
-    """The distinct names that these codes stand for, in order, for the summary."""
-    used = sorted({names[code][:20] for code in pd.unique(codes)} - {""})
-    return " ".join(used[:_LABELS_NAMED]) + " ..." * (len(used) > _LABELS_NAMED)
+        return _Selection(matching_phones(pattern, phones), vowels, f"labels that match {pattern!r}")
+    if not vowels.any():
+        raise ValueError(_unknown_alphabet(phones, np.ones_like(vowels)))
+    rules = ["the 13 monophthongs of .phn files"] if (vowels & as_timit).any() else []
+    alphabets = {phones.symbols[code].alphabet.name for code in pd.unique(phones.codes[vowels & ~as_timit])}
+    rules += [f"the vowels of {name}" for name in sorted(alphabets)]
+    return _Selection(vowels, vowels, " and ".join(rules))
 
 
 def _tabulate(
-    streams: list[_Stream], root: Path, dictionary: Path | None, pattern: str | None, speaker_from: str | None
-) -> tuple[pd.DataFrame, NDArray[Any], list[str]]:
-    """The token table, the stream of each row, and the rules that made it."""
-    phones = _Intervals([stream.phones for stream in streams])
-    words = _Intervals([stream.words for stream in streams])
-    from_timit = np.array([stream.is_timit for stream in streams])[phones.stream]
-    chosen, token_rule = _select(phones, from_timit, pattern)
-    speakers, speaker_rule = _speakers(streams, speaker_from)
-    rows = np.flatnonzero(chosen)
-    owner = phones.stream[rows]
-    word_of = _containing(words, phones)
-    plain, marked = zip(*map(split_stress, phones.names), strict=True)
-    stress = np.array(marked, float)[phones.codes]
-    if from_timit.any() and (dictionary := dictionary or timit.find_dictionary(root)):
-        looked_up = _dictionary_stress(phones, words, word_of, dictionary)
-        stress = np.where(from_timit & np.isnan(stress), looked_up, stress)
+    root: Path, dictionary: Path | None, parsed: _Parsed, intervals: Intervals, phones: Phones, rows: Array
+) -> pd.DataFrame:
+    """The table of these phones, with no speakers yet."""
+    track = intervals.tier[rows]
+    words = Intervals([track.words for track in parsed.tracks])
+    word_of = context.containing_words(words, intervals)
+    stress = np.array([symbol.stress for symbol in phones.symbols], float)[phones.codes]
+    if any(parsed.from_timit) and (dictionary := dictionary or timit.find_dictionary(root)):
+        unmarked = np.array(parsed.from_timit)[intervals.tier] & np.isnan(stress)
+        stress = np.where(unmarked, context.dictionary_stress(intervals, words, word_of, dictionary), stress)
 
-    def neighbour(step: int) -> NDArray[Any]:
-        same_stream = np.append(phones.stream, -1)[rows + step] == owner
-        return _text(plain, np.where(same_stream, np.append(phones.codes, -1)[rows + step], -1))
-
+    files = as_text(parsed.files, track)
+    owners = as_text((track.owner for track in parsed.tracks), track)
+    starts, ends = intervals.starts[rows] + 0.0, intervals.ends[rows]  # -0 becomes 0
     columns = {
-        "file": _text((stream.file for stream in streams), owner),
-        "start": phones.starts[rows] + 0.0,  # -0 becomes 0
-        "end": phones.ends[rows],
-        "label": _text(plain, phones.codes[rows]),
-        "speaker": _text(speakers, owner),
-        "word": _text(words.names, np.append(words.codes, -1)[word_of[rows]]),
+        "file": files,
+        "start": starts,
+        "end": ends,
+        "label": as_text((symbol.label for symbol in phones.symbols), phones.codes[rows]),
+        "token": token_ids(root, files, starts, ends, owners),
+        "word": as_text(words.names, pick(words.codes, word_of[rows])),
         "stress": pd.array(stress[rows], dtype="Int64"),
-        "previous": neighbour(-1),
-        "next": neighbour(1),
+        **context.neighbouring_phones(intervals, phones, rows),
+        **context.word_context(words, word_of, phones, rows),
+        "overlap": pd.array(context.overlaps(parsed.tracks, intervals, rows), dtype="boolean"),
     }
-    describe = cache(lambda folder: timit.describe_folder(str(root / folder)))
-    facts = [
-        (splitext(basename(stream.file))[0].lower().partition(".")[0], *describe(dirname(stream.file)))
-        for stream in streams
-    ]
-    if any(sex for _, sex, _, _ in facts):
-        for name, values in zip(timit.COLUMNS, zip(*facts, strict=True), strict=True):
-            columns[name] = _text(values, owner)
-    tokens = pd.DataFrame(columns)
-    tiers = _text((stream.speaker for stream in streams), owner)
-    tokens.insert(5, "token", token_ids(root, columns["file"], columns["start"], columns["end"], tiers))
-    rules = [f"Tokens: {token_rule} ({_spelled(plain, phones.codes[chosen])})."]
-    # Labels in another alphabet, such as SAMPA's { and @, show here as vowels that were not taken.
-    if pattern is None and (passed := _spelled(plain, phones.codes[~chosen & ~from_timit])):
-        rules.append(f"Not taken, unless --labels asks: {passed}")
-    return tokens, owner, [*rules, f"Speakers: {speaker_rule}."]
+    if any(track.owner for track in parsed.tracks):
+        columns["tier"] = owners
+    for name, values in timit.describe_files(root, parsed.files).items():
+        columns[name] = as_text(values, track)
+    return pd.DataFrame(columns)
 
 
-def _mention(names: list[str], noun: str, what: str) -> list[str]:
-    return [f"{counted(len(names), noun)} {what}: {listing(names, _FILES_NAMED)}."] if names else []
+def _spelled(phones: Phones, among: Array) -> str:
+    """The distinct labels of these phones, in order, for the summary."""
+    used = sorted({phones.symbols[code].label[:20] for code in pd.unique(phones.codes[among])} - {""})
+    return " ".join(used if len(used) <= _LABELS_NAMED else [*used[:_LABELS_NAMED], "..."])
 
 
-def _faults(reasons: list[str], noun: str) -> list[str]:
-    lines = [f"  {reason}" for reason in reasons[:_FILES_NAMED]]
-    return [f"{counted(len(reasons), noun)} could not be read:", *lines] if reasons else []
-
-
-def read_labelled(
-    root: Path, scan: Scan, tier: str | None, labels: str | None, speaker_from: str | None
-) -> Source:
-    """The tokens of those recordings that have labels. A label file that cannot be read costs only itself."""
-    streams: list[_Stream] = []
-    unread: list[Unread] = []
-    label_files: list[str] = []
-    unlabelled: list[str] = []
-    wordless: list[str] = []
-    prefix = f"{root}/"
-    for recording in scan.recordings:
-        kind = ".phn" if ".phn" in recording and tier is None else ".textgrid"
-        if kind not in recording:
-            unlabelled += filter(None, [audio_of(recording)])
-            continue
-        label_files += recording.values()
-        # Labels with no audio keep their rows, under the name that the audio should have.
-        file = audio_of(recording) or splitext(recording[kind])[0] + ".wav"
-        try:
-            if re.search("[\ud800-\udfff]", file):
-                raise ValueError("its name is not valid UTF-8; rename it")
-            if kind == ".phn":
-                streams += _read_timit(prefix, recording, file, wordless)
-            else:
-                streams += _read_textgrid(prefix, recording, file, tier)
-        except (ValueError, OSError) as error:
-            name = file.encode(errors="replace").decode()
-            unread.append(Unread(len(streams), name, _reason(recording[kind], error)))
-    if not streams:
-        others = f" (nor could {counted(len(unread) - 1, 'other label file')} be read)" * (len(unread) > 1)
-        raise ValueError(
-            unread[0].reason + others if unread else f"--tier needs TextGrids, and {root} has none"
+def _left_out(parsed: _Parsed, scan: Scan, empty: Sequence[str]) -> list[str]:
+    """The summary's lines on files that gave no tokens."""
+    lines = []
+    for names, noun, what in (
+        (empty, "file", "with no such token"),
+        (parsed.unlabelled, "audio file", "with no labels"),
+        (scan.closed, "folder", "could not be opened"),
+    ):
+        if names:
+            lines.append(f"{counted(len(names), noun)} {what}: {listing(names, _FILES_NAMED)}.")
+    if parsed.unlabelled and not all(map(audio_of, scan.recordings)):
+        lines.append(
+            "Some labels have no audio beside them. If they lie in a folder of their own, pass labels_from=."
         )
+    label_faults = [fault.reason for fault in parsed.unread]
+    for reasons, noun in ((label_faults, "label file"), (parsed.word_faults, "word file")):
+        if reasons:
+            lines.append(f"{counted(len(reasons), noun)} could not be read:")
+            lines += [f"  {reason}" for reason in reasons[:_FILES_NAMED]]
+    return lines
 
-    tokens, owner, rules = _tabulate(streams, root, scan.dictionary, labels, speaker_from)
-    empty = sorted({stream.file for stream in streams}.difference(tokens["file"].unique()))
-    rules += _mention(empty, "file", "with no such token")
-    rules += _mention(unlabelled, "audio file", "with no labels")
-    rules += _mention(scan.closed, "folder", "could not be opened")
-    rules += _faults([fault.reason for fault in unread], "label file")
-    rules += _faults(wordless, "word file")
-    placed = (fault._replace(row=int(np.searchsorted(owner, fault.row))) for fault in unread)
-    return Source(tokens, root, rules=tuple(rules), unread=tuple(placed), label_files=tuple(label_files))
+
+def read_labelled(root: Path, scan: Scan, options: Options) -> Source | None:
+    """The tokens of the recordings that have labels, or None if none has. A bad file costs only itself."""
+    parsed = _Parsed()
+    for recording in scan.recordings:
+        if _parse_recording(str(root), recording, options, parsed):
+            parsed.label_files += recording.values()
+        elif audio := audio_of(recording):
+            parsed.unlabelled.append(audio)
+    if not parsed.tracks:
+        if not parsed.unread:
+            return None
+        reason, others = parsed.unread[0].reason, len(parsed.unread) - 1
+        raise ValueError(
+            f"{reason} (nor could {counted(others, 'other label file')} be read)" if others else reason
+        )
+    options.refuse("label", "speaker", "features", "sheet", because="the source is not a table")
+
+    intervals = Intervals([track.phones for track in parsed.tracks])
+    phones = interpret(intervals)
+    selection = _select(parsed, intervals, phones, options.labels)
+    if options.labels is None:
+        for track in np.flatnonzero(~phones.recognised):
+            reason = f"{parsed.files[track]}: its labels are in no known alphabet"
+            parsed.unread.append(Unread(track, parsed.files[track], reason))
+    speakers = find_speakers(
+        root, parsed.files, [track.owner for track in parsed.tracks], options.speaker_from
+    )
+
+    rows = np.flatnonzero(selection.chosen | selection.vowels)
+    table = _tabulate(root, scan.dictionary, parsed, intervals, phones, rows)
+    table.insert(table.columns.get_loc("token"), "speaker", as_text(speakers.names, intervals.tier[rows]))
+    tokens, unselected = split_selection(table, selection.chosen[rows])
+
+    rules = [f"Tokens: {selection.rule} ({_spelled(phones, selection.chosen)})."]
+    if options.labels is None and (foreign := _spelled(phones, phones.are(Kind.FOREIGN))):
+        rules.append(f"Not known, and not taken unless labels= asks: {foreign}")
+    rules += speakers.summary
+    empty = set(parsed.files).difference(tokens["file"].unique(), (fault.file for fault in parsed.unread))
+    rules += _left_out(parsed, scan, sorted(empty))
+    token_tracks = intervals.tier[selection.chosen]
+    unread = [fault._replace(row=int(np.searchsorted(token_tracks, fault.row))) for fault in parsed.unread]
+    return Source(
+        tokens,
+        root,
+        rules=tuple(rules),
+        unread=tuple(sorted(unread, key=lambda fault: fault.row)),
+        label_files=tuple(parsed.label_files),
+        speaker_doubt=speakers.doubt,
+        unselected=unselected,
+        grid_lengths=parsed.grid_lengths,
+    )

@@ -31,6 +31,14 @@ class Options(NamedTuple):
                 raise ValueError(f"{name}= does not apply: {because}")
 
 
+def compile_option(pattern: str, option: str) -> re.Pattern[str]:
+    """An option's regular expression, or ValueError."""
+    try:
+        return re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"{option}={pattern!r} is not a regular expression: {error}") from None
+
+
 _DESCRIPTIONS = {
     "tier": """tier : str, optional
     The TextGrid tier to read, in place of `phones`, `phone` or `MAU`.""",

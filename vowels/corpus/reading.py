@@ -2,89 +2,91 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from lpcore.files import StrPath
 from vowels.corpus.labelled import read_labelled
 from vowels.corpus.options import Options, document_reading
-from vowels.corpus.scan import LABEL_SUFFIXES, Scan, group_names, scan_folder
+from vowels.corpus.scan import Scan, audio_of, join_sibling_folders, scan_file, scan_folder, take_labels_from
 from vowels.corpus.source import Source
-from vowels.corpus.speakers import recurring_folder
-from vowels.corpus.tables import is_known, table_source
-from vowels.io.audio import AUDIO_SUFFIXES
-from vowels.io.cells import TABLE_SUFFIXES, frame_cells, read_cells
-from vowels.io.text import listing
+from vowels.corpus.speakers import find_speakers
+from vowels.corpus.tables import is_known, names_audio, table_source
+from vowels.corpus.token_ids import token_ids
+from vowels.io.cells import frame_cells
+from vowels.io.tables import TABLE_SUFFIXES, read_cells
+from vowels.io.text import counted, has_valid_name, listing
 
 SourceLike: TypeAlias = StrPath | pd.DataFrame | Source
 
 
-def _scan(path: Path) -> Scan:
-    if path.is_dir():
-        return scan_folder(path)
-    if path.suffix.lower() not in (*AUDIO_SUFFIXES, *LABEL_SUFFIXES):
-        return Scan()
-    # A file that is asked for by name wins over other forms of the same recording.
-    rivals = LABEL_SUFFIXES if path.suffix.lower() in LABEL_SUFFIXES else AUDIO_SUFFIXES
-    names = [file.name for file in path.parent.iterdir() if not file.name.lower().endswith(rivals)]
-    return Scan([files for files in group_names([*names, path.name]) if path.name in files.values()])
+def _read_table(path: Path, options: Options) -> Source:
+    asked = {options.label, options.speaker, *(options.features or ())}
+    cells = read_cells(path, lambda name: name in asked or is_known(name), options.sheet)
+    return replace(table_source(cells, path.parent.resolve(), options), label_files=(path.name,))
 
 
-def _table_in(folder: Path) -> Path:
-    """The table that a folder with no label files stands for."""
-    tables = sorted(file.name for file in folder.glob("[!.]*") if file.name.lower().endswith(TABLE_SUFFIXES))
-    if "tokens.csv" in tables or len(tables) == 1:
-        return folder / ("tokens.csv" if "tokens.csv" in tables else tables[0])
-    advice = (
-        f"name one of its tables: {listing(tables)}"
-        if tables
-        else "put them beside the audio, or give a token table"
+def _table_in(folder: Path, has_audio: bool, sheet: str | None) -> Path | None:
+    """The table that a folder with no label files stands for, or None if it stands for its audio."""
+    if (folder / "tokens.csv").exists():
+        return folder / "tokens.csv"
+    # Excel's ~$x.xlsx only locks the open workbook.
+    tables = sorted(file for file in folder.glob("[!.~]*") if file.name.lower().endswith(TABLE_SUFFIXES))
+    if has_audio:  # a list of speakers may lie beside it
+        tables = [table for table in tables if names_audio(read_cells(table, is_known, sheet))]
+    if len(tables) > 1:
+        raise ValueError(
+            f"{folder} has no label files; name a table: {listing(table.name for table in tables)}"
+        )
+    if not tables and not has_audio:
+        raise ValueError(f"{folder} holds no audio, no label files and no table")
+    return tables[0] if tables else None
+
+
+def _read_unlabelled(root: Path, scan: Scan, options: Options) -> Source:
+    """A row for each recording, with no times."""
+    options.refuse("tier", "word_tier", "labels", because="the recordings have no labels")
+    options.refuse("label", "speaker", "features", "sheet", because="the source is not a table")
+    files = [file for file in map(audio_of, scan.recordings) if file]
+    if undecodable := [file for file in files if not has_valid_name(file)]:
+        raise ValueError(f"the name of {undecodable[0]!r} is not valid UTF-8; rename it")
+    speakers = find_speakers(root, files, [""] * len(files), options.speaker_from)
+    no_times = np.full(len(files), np.nan)
+    columns = {"file": files, "start": no_times, "end": no_times, "label": None, "speaker": speakers.names}
+    tokens = pd.DataFrame(columns | {"token": token_ids(root, files, no_times, no_times)})
+    rules = ["Tokens: the vowels that are found in the audio. If it has labels elsewhere, pass labels_from=."]
+    rules += speakers.summary
+    if scan.closed:
+        rules.append(f"{counted(len(scan.closed), 'folder')} could not be opened: {listing(scan.closed, 3)}.")
+    return Source(
+        tokens, root, rules=tuple(rules), speaker_doubt=speakers.doubt, unselected=tokens[:0], unlabelled=True
     )
-    raise ValueError(f"{folder} holds no .TextGrid or .phn files; {advice}")
 
 
-def _read(
-    source: StrPath | pd.DataFrame,
-    tier: str | None,
-    labels: str | None,
-    speaker_from: str | None,
-    label: str | None,
-    speaker: str | None,
-    features: Sequence[str] | None,
-) -> Source:
-    from_table = partial(
-        table_source,
-        labels=labels,
-        speaker_from=speaker_from,
-        label=label,
-        speaker=speaker,
-        features=features,
-    )
-    if isinstance(source, pd.DataFrame):
-        return from_table(frame_cells(source, "the table"), Path.cwd())
-    path = Path(source)
+def _read_path(path: Path, options: Options) -> Source:
+    """Labels come first, then a table, then audio alone."""
     if not path.exists():
         raise ValueError(f"{path} does not exist")
-    root = (path if path.is_dir() else path.parent).resolve()
-    scan = _scan(path)
-    if any(suffix in files for files in scan.recordings for suffix in LABEL_SUFFIXES):
-        if label or speaker or features:
-            raise ValueError(
-                f"--label, --speaker and --features name a table's columns, and {path} is not a table"
-            )
-        return read_labelled(root, scan, tier, labels, speaker_from)
-    if path.is_dir():
-        path = _table_in(path)
-    if tier is not None:
-        raise ValueError(f"--tier needs TextGrids, and {path} has none")
-    if path.suffix.lower() in AUDIO_SUFFIXES:
-        return from_table(frame_cells(pd.DataFrame({"file": [path.name]}), str(path)), root)
-    asked = {label, speaker, *(features or ())}
-    found = from_table(read_cells(path, lambda name: name in asked or is_known(name)), root)
-    return replace(found, label_files=(path.name,))
+    is_folder = path.is_dir()
+    root = (path if is_folder else path.parent).resolve()
+    scan = scan_folder(path) if is_folder else scan_file(path)
+    if not is_folder and not scan.recordings:
+        return _read_table(path, options)
+    if options.labels_from is None:
+        join_sibling_folders(scan)
+    else:
+        take_labels_from(scan, Path(options.labels_from), keep_orphans=is_folder)
+    if labelled := read_labelled(root, scan, options):
+        return labelled
+    has_audio = any(map(audio_of, scan.recordings))
+    if options.labels_from is not None or not (is_folder or has_audio):
+        raise ValueError(f"{options.labels_from or path} holds no labels with times")
+    if is_folder and (table := _table_in(path, has_audio, options.sheet)):
+        return _read_table(table, options)
+    return _read_unlabelled(root, scan, options)
 
 
 @document_reading
@@ -139,7 +141,7 @@ def read_source(
     if isinstance(source, Source):
         options.refuse(*Options._fields, because="this source has been read already; give it to read_source")
         return source
-    found = _read(source, tier, labels, speaker_from, label, speaker, features)
-    if speaker_from or speaker:
-        return found
-    return replace(found, speaker_doubt=recurring_folder(found.tokens["speaker"].dropna().unique()))
+    if isinstance(source, pd.DataFrame):
+        options.refuse("sheet", because="a DataFrame has no sheets")
+        return table_source(frame_cells(source, "the table"), Path.cwd(), options)
+    return _read_path(Path(source), options)

@@ -49,6 +49,8 @@ class Source:
         Its index is the row of `tokens` that each would stand before.
     unlabelled : bool
         Whether the rows are whole recordings with no labels, whose vowels are yet to be found.
+    features_stated : bool
+        Whether `features` were asked for by name.
     grid_lengths : mapping of str to float
         For each `file` with a TextGrid, the time in seconds at which the grid says that it ends.
     """
@@ -62,6 +64,7 @@ class Source:
     speaker_doubt: str | None = None
     unselected: pd.DataFrame = field(default_factory=pd.DataFrame)
     unlabelled: bool = False
+    features_stated: bool = False
     grid_lengths: Mapping[str, float] = field(default_factory=dict)
 
     @property

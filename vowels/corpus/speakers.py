@@ -1,68 +1,250 @@
-"""Who speaks in each recording."""
+"""Who speaks in each recording: as `speaker_from` says, or as the layout shows beyond doubt."""
 
-import re
-from collections.abc import Collection, Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from pathlib import Path
 from posixpath import basename, dirname, splitext
+from typing import Any, NamedTuple
 
-from vowels.corpus.alphabets import split_stress
-from vowels.corpus.labels.timit import describe_folder
-from vowels.io.text import listing
+from vowels.corpus import layout
+from vowels.corpus.labels.timit import is_speaker_folder
+from vowels.corpus.options import compile_option
+from vowels.schema import header_key
 
-
-def recurring_folder(speakers: Iterable[str]) -> str | None:
-    """The doubt, if speakers are named by paths that end alike."""
-    first: dict[str, str] = {}
-    for name in speakers:
-        other = first.setdefault(basename(name), name)
-        if other != name and not any(describe_folder(f"/{name}")):
-            return (
-                f"{other!r} and {name!r} leave open which folder is the speaker, so a test voice could "
-                "be trained on; use --speaker-from '^([^/]+)/' for the top folder, '([^/]+)/[^/]+$' for "
-                "the last, or `folder` if each path is another speaker"
-            )
-    return None
-
-
-def _compile(pattern: str, option: str) -> re.Pattern[str]:
-    try:
-        return re.compile(pattern)
-    except re.error as error:
-        raise ValueError(f"{option} {pattern!r} is not a regular expression: {error}") from None
+_RULES = "'tier', 'folder', 'file', 'folder+tier', 'file+tier', 'source', 'none'"
+_FOLDER_ADVICE = (
+    "pass speaker_from='^([^/]+)/' for the top folder, speaker_from='([^/]+)/[^/]+$' for the last, or "
+    "speaker_from='folder' if each path is another speaker"
+)
+_FILE_ADVICE = (
+    "pass speaker_from='file' for a speaker to each file, speaker_from='{whole}' for one to the {whole}, "
+    "or a regular expression that finds the name, such as speaker_from='([^/_]+)_[^/]*$' for ann_01.wav"
+)
+_TIER_ADVICE = (
+    "pass speaker_from='tier' if it is one person, or else speaker_from='folder+tier' or "
+    "speaker_from='file+tier' for another in each folder or file"
+)
 
 
-def matching(pattern: str, labels: Collection[str]) -> list[bool]:
-    """Which labels the pattern matches in full, with or without their stress. Raises ValueError if none."""
-    matches = _compile(pattern, "--labels").fullmatch
-    wanted = [bool(name and (matches(name) or matches(split_stress(name)[0]))) for name in labels]
-    if not any(wanted):
-        there = listing(sorted(filter(None, labels)), 100)
-        raise ValueError(f"no label matches {pattern!r} in full; the labels are {there}")
-    return wanted
+class Speakers(NamedTuple):
+    """A name or None for each file or tier, the rule in words, and what is in doubt."""
+
+    names: Any
+    rule: str
+    doubt: str | None = None
+
+    @property
+    def summary(self) -> list[str]:
+        """The lines for `Source.rules`."""
+        if self.doubt is None:
+            return [f"Speakers: {self.rule}."]
+        return [f"Speakers: {self.rule}; but {self.doubt}."]
 
 
-def speakers_from_paths(files: Sequence[str], rule: str) -> tuple[list[str | None], str]:
-    """The speaker of each file by a rule of `speaker_from`, and the rule in words."""
-    if rule == "none":
-        return [None] * len(files), "unknown, as asked"
-    if rule in ("file", "folder"):
-        by_file = [rule == "file" or not dirname(file) for file in files]
-        owners = [
-            splitext(file)[0] if own else dirname(file) for file, own in zip(files, by_file, strict=True)
-        ]
-        how = "one to a file" if all(by_file) else "one to a subfolder" + " or loose file" * any(by_file)
-        # Two folders of one name, such as anna/day1 and ben/day1, are not one speaker.
-        if len(set(map(basename, owners))) < len(set(owners)):
-            return list(owners), f"{how}, by its whole path because names recur"
-        return [basename(owner) for owner in owners], how
-    pattern = _compile(rule, "--speaker-from")
+class _Doubt(NamedTuple):
+    """Folders or loose files that may not be one speaker each, and why."""
+
+    homes: Collection[str]
+    cause: str
+
+
+def _in_doubt(cause: str) -> str:
+    return f"the speakers are in doubt: {cause}"
+
+
+def _stem(file: str) -> str:
+    return splitext(basename(file))[0]
+
+
+def _named_by_home(homes: Sequence[str], rule: str) -> Speakers:
+    # Two folders of one name, such as anna/day1 and ben/day1, are not one speaker.
+    if len(set(map(basename, homes))) < len(set(homes)):
+        return Speakers(list(homes), f"{rule}, by its whole path because names recur")
+    return Speakers([basename(home) for home in homes], rule)
+
+
+def _by_folder(files: Sequence[str]) -> Speakers:
+    loose = [not dirname(file) for file in files]
+    if all(loose):
+        rule = "one to a file"
+    elif any(loose):
+        rule = "one to a subfolder or loose file"
+    else:
+        rule = "one to a subfolder"
+    return _named_by_home([dirname(file) or splitext(file)[0] for file in files], rule)
+
+
+def _by_pattern(files: Sequence[str], rule: str) -> Speakers:
+    pattern = compile_option(rule, "speaker_from")
     if not pattern.groups:
         raise ValueError(
-            "--speaker-from must be tier, folder, file, none or a regular expression with a (group), "
-            f"not {rule!r}"
+            f"speaker_from= must be {_RULES} or a regular expression with a (group), not {rule!r}"
         )
-    speakers: list[str | None] = []
+    names: list[str | None] = []
     for file in files:
         if not (match := pattern.search(file)) or not match[1]:
-            raise ValueError(f"--speaker-from {rule!r} finds no speaker in {file!r}")
-        speakers.append(match[1])
-    return speakers, f"what {rule!r} finds in each path"
+            raise ValueError(f"speaker_from={rule!r} finds no speaker in {file!r}")
+        names.append(match[1])
+    return Speakers(names, f"what {rule!r} finds in each path")
+
+
+def speakers_as_asked(root: Path, files: Sequence[str], owners: Sequence[str], rule: str) -> Speakers:
+    """The speakers by a rule of `speaker_from`. owners: what each file's tier calls its speaker, or ""."""
+    if rule == "none":
+        return Speakers([None] * len(files), "unknown, as asked")
+    if rule == "source":
+        return Speakers([root.name or "speaker"] * len(files), "one in all, as asked")
+    if rule == "folder":
+        return _by_folder(files)
+    if rule == "file":
+        return _named_by_home([splitext(file)[0] for file in files], "one to a file")
+    if rule == "tier":
+        if not all(owners):
+            unnamed = files[list(owners).index("")]
+            raise ValueError(
+                f"speaker_from='tier' needs tiers named like 'SPEAKER - phones', unlike {unnamed!r}"
+            )
+        return Speakers(list(owners), "from tier names")
+    if rule in ("folder+tier", "file+tier"):
+        homes = speakers_as_asked(root, files, owners, rule.removesuffix("+tier"))
+        names = [
+            f"{home} - {owner}" if owner else home for home, owner in zip(homes.names, owners, strict=True)
+        ]
+        return Speakers(names, f"{homes.rule}, and there one to a tier")
+    return _by_pattern(files, rule)
+
+
+def _recurring_names(homes: Iterable[str]) -> Iterator[_Doubt]:
+    """Paths that end alike: in `day1/ann` and `day2/ann`, or in `ann/day1` and `ben/day1`, who is who?"""
+    alike = defaultdict(list)
+    for home in homes:
+        alike[basename(home)].append(home)
+    for paths in alike.values():
+        if len(paths) > 1 and not is_speaker_folder(f"/{paths[-1]}"):
+            cause = f"{paths[0]!r} and {paths[1]!r} leave open which folder is the speaker; {_FOLDER_ADVICE}"
+            yield _Doubt(paths, cause)
+
+
+def doubt_about_names(speakers: Iterable[str]) -> str | None:
+    """The doubt, if a table's speakers are paths that end alike."""
+    doubt = next(_recurring_names(name for name in speakers if "/" in name and " - " not in name), None)
+    return doubt and _in_doubt(doubt.cause)
+
+
+def _sole_occasions(homes: Collection[str]) -> set[str]:
+    """Folders such as `ann/day1` that are all there is of a person, beside other people's."""
+    below = Counter(dirname(home) for home in homes)
+    return {
+        home
+        for home in homes
+        if len(homes) > 1
+        and below[parent := dirname(home)] == 1
+        and parent
+        and parent not in homes
+        and not layout.personal_part(basename(home))
+        and layout.personal_part(basename(parent))
+    }
+
+
+def _doubtful_folders(folders: dict[str, set[str]]) -> Iterator[_Doubt]:
+    """Folders that may hold several speakers, or a part of one. Each comes with its files' stems."""
+    advice = _FILE_ADVICE.format(whole="folder")
+    ids = {folder: set(filter(None, map(layout.speaker_id, stems))) for folder, stems in folders.items()}
+    # In every folder, s01 and s02 are sentences. In just one, they are subjects.
+    uses = Counter(name for names in ids.values() for name in names)
+    people = {folder: layout.personal_part(basename(folder)) for folder in folders}
+    folders_of = Counter(people.values())
+    for folder, stems in folders.items():
+        name, person = basename(folder), people[folder]
+        named_alike = all(stem.lower().startswith(name.lower()) for stem in stems)
+        # Among speakers' folders, `run/run-001.wav` is one too, whatever the word may mean.
+        by_chance = named_alike and 2 * folders_of[""] < len(folders)
+        if not person and not by_chance:
+            yield _Doubt([folder], f"the folder {folder!r} is not named like a speaker; {advice}")
+        elif person and person != header_key(name) and (folders_of[person] > 1 or len(folders) == 1):
+            yield _Doubt([folder], f"the folder {folder!r} is named for a task or an occasion; {advice}")
+        elif dirname(folder) in folders:
+            cause = f"{folder!r} lies in another folder of recordings; {_FOLDER_ADVICE}"
+            yield _Doubt([folder, dirname(folder)], cause)
+        elif not named_alike and sum(uses[name] == 1 for name in ids[folder]) > max(2, len(ids[folder]) / 2):
+            yield _Doubt([folder], f"the files in {folder!r} are numbered like several speakers; {advice}")
+        elif not named_alike and len(folders) == 1 and not layout.look_like_one_speaker(stems):
+            cause = f"all files lie in the one folder {folder!r}, which may hold several speakers; {advice}"
+            yield _Doubt([folder], cause)
+
+
+def _doubtful_loose_files(stems: Iterable[str]) -> Iterator[_Doubt]:
+    """Files outside any speaker's folder that may share a speaker."""
+    alike = defaultdict(list)
+    for stem in stems:
+        alike["" if layout.is_task(stem) else layout.leading_name(stem)].append(stem)
+    advice = _FILE_ADVICE.format(whole="source")
+    for names in alike.values():
+        if len(names) > 1:
+            yield _Doubt(names, f"the files {names[0]!r} and {names[1]!r} may be one speaker's; {advice}")
+
+
+def _from_paths(root: Path, files: Sequence[str]) -> Speakers:
+    """A speaker for each subfolder and each loose file, and None where that is in doubt."""
+    distinct = list(dict.fromkeys(files))
+    if len(distinct) <= 1:
+        return _by_folder(files)
+    if is_speaker_folder(root.as_posix()):
+        return Speakers([root.name] * len(files), "the one of this TIMIT folder")
+    plain = {file: layout.without_containers(file) for file in distinct}
+    homes = {file: dirname(path) or _stem(path) for file, path in plain.items()}
+    folders = defaultdict(set)
+    for path in plain.values():
+        if dirname(path):
+            folders[dirname(path)].add(_stem(path))
+    folders = {
+        name: stems for name, stems in folders.items() if not is_speaker_folder(f"/{root.name}/{name}")
+    }
+
+    doubts = [*_recurring_names(dict.fromkeys(homes.values())), *_doubtful_folders(folders)]
+    settled = _sole_occasions(set(homes.values()))
+    doubts = [doubt for doubt in doubts if not settled.issuperset(doubt.homes)]
+    if contained := [file for file in distinct if dirname(file) and not dirname(plain[file])]:
+        cause = f"the folder {dirname(contained[0])!r} is not named like a speaker; "
+        doubts.append(
+            _Doubt([homes[file] for file in contained], cause + _FILE_ADVICE.format(whole="folder"))
+        )
+    doubts += _doubtful_loose_files(_stem(file) for file in distinct if not dirname(file))
+
+    found = _by_folder([plain[file] for file in files])
+    if not doubts:
+        return found
+    unsure = {home for doubt in doubts for home in doubt.homes}
+    names = [None if homes[file] in unsure else name for file, name in zip(files, found.names, strict=True)]
+    return Speakers(names, found.rule, _in_doubt(doubts[0].cause))
+
+
+def _shared_roles(files: Sequence[str], owners: Sequence[str], by_path: Speakers) -> dict[str, list[str]]:
+    """The owners that are roles and recur where the paths do not show one speaker, with a file from each."""
+    places: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    for file, owner, home in zip(files, owners, by_path.names, strict=True):
+        # `S1 - phones` in the folder s1 is a name, whatever it looks like.
+        if owner and layout.is_role(owner) and not f"{header_key(file)}_".startswith(f"{header_key(owner)}_"):
+            places[owner].setdefault(home or file, file)
+    return {owner: list(found.values()) for owner, found in places.items() if len(found) > 1}
+
+
+def find_speakers(root: Path, files: Sequence[str], owners: Sequence[str], rule: str | None) -> Speakers:
+    """The speaker of each tier, from its file's relative path and from what it calls its owner, or ""."""
+    if rule is not None:
+        return speakers_as_asked(root, files, owners, rule)
+    by_path = _from_paths(root, files)
+    if not any(owners):
+        return by_path
+    roles = _shared_roles(files, owners, by_path)
+    if roles and len(set(owners)) == 1 and not by_path.doubt:  # every tier is `Speaker 1`, which says nothing
+        return by_path
+
+    unnamed = _from_paths(root, [file for file, owner in zip(files, owners, strict=True) if not owner])
+    rest = iter(unnamed.names)
+    names = [None if owner in roles else owner or next(rest) for owner in owners]
+    how = f"from tier names, else {unnamed.rule}" if unnamed.names else "from tier names"
+    for role, (first, second, *_) in roles.items():
+        cause = f"{role!r} in {first!r} and {second!r} is a role, and may be two people; {_TIER_ADVICE}"
+        return Speakers(names, how, _in_doubt(cause))
+    return Speakers(names, how, unnamed.doubt)

@@ -1,25 +1,26 @@
-"""A table as CSV text. Printing floats one by one would take a tenth of the time of measuring them."""
+"""A table as CSV text.
 
-import re
+pandas writes it, but for blocks of rounded floats, which are most of a table of measurements. pandas takes a
+microsecond for each, so that writing would take a third as long as measuring.
+"""
+
 from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import groupby
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-_BLOCK_CELLS = 100_000
-_NEEDS_QUOTES = re.compile(r'[",\r\n]')
+from lpcore.checks import Array
+from vowels.io.formulas import escape_formula
+
+_BLOCK_CELLS = 200_000
+# Ends the rows that pandas writes, so that they can be told from line breaks in cells. Because it holds both
+# kinds of break, pandas quotes either.
+_ROW_END = "\r\n\0"
 
 
-def _quoted(value: object) -> str:
-    text = str(value)
-    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
-
-
-def _is_short(column: pd.Series) -> bool:
+def _is_rounded(column: pd.Series) -> bool:
     """Whether these are floats that six digits on each side of the point spell exactly."""
     if column.dtype != np.float64:
         return False
@@ -29,35 +30,36 @@ def _is_short(column: pd.Series) -> bool:
 
 
 @cache
-def _spellings() -> list[NDArray[np.uint32]]:
-    """For each group of three digits, its four bytes of text: 1,000 entries a variant, then one for NaN."""
+def _spellings() -> list[Array]:
+    """The text of each of a number's four groups of three digits, as four bytes padded with zeros.
 
-    def table(*variants: Iterable[str], missing: str = "") -> NDArray[np.uint32]:
-        return np.array([*(text for variant in variants for text in variant), missing], "S4").view(np.uint32)
+    Each table has 1,000 entries for the plain case, 1,000 for the special one, and a last one for NaN.
+    """
+
+    def table(plain: Iterable[str], special: Iterable[str], missing: str = "") -> Array:
+        return np.array([*plain, *special, missing], "S4").view(np.uint32)
 
     full = [f"{group:03}" for group in range(1000)]
     bare = [text.lstrip("0") for text in full]
     return [
-        table(bare, ("-" + text for text in bare)),
-        table((text + "." for text in full), ((text or "0") + "." for text in bare)),
-        table(full, (text.rstrip("0") or "0" for text in full)),
-        table((text.rstrip("0") + "," for text in full), missing=","),
+        table(bare, ("-" + text for text in bare)),  # special: negative
+        table((text + "." for text in full), ((text or "0") + "." for text in bare)),  # no thousands
+        table(full, (text.rstrip("0") or "0" for text in full)),  # no further decimals
+        table((text.rstrip("0") + "," for text in full), (), missing=","),
     ]
 
 
-def _short_cells(values: NDArray[Any]) -> list[str]:
-    """Each row of short floats (rows, columns) as one string with commas."""
+def _rounded_rows(values: Array) -> list[str]:
+    """Each row of rounded floats (rows, columns) as text with commas, by looking up groups of digits."""
     missing = np.isnan(values)
-    millionths = np.rint(abs(np.where(missing, 0, values)) * 1e6).astype(np.int64)
-    whole = millionths // 1_000_000
-    fraction = millionths - whole * 1_000_000
-    thousands, thousandths = whole // 1000, fraction // 1000
-    last = fraction - thousandths * 1000
+    whole, fraction = np.divmod(np.rint(abs(np.where(missing, 0, values)) * 1e6).astype(np.int64), 1_000_000)
+    thousands, units = np.divmod(whole, 1000)
+    thousandths, millionths = np.divmod(fraction, 1000)
     groups = (
-        thousands + 1000 * (values < 0),
-        whole - thousands * 1000 + 1000 * (thousands == 0),
-        thousandths + 1000 * (last == 0),
-        last,
+        np.where(values < 0, thousands + 1000, thousands),
+        np.where(thousands == 0, units + 1000, units),
+        np.where(millionths == 0, thousandths + 1000, thousandths),
+        millionths,
     )
     words = np.empty((*values.shape, 4), np.uint32)
     for place, (group, table) in enumerate(zip(groups, _spellings(), strict=True)):
@@ -68,24 +70,38 @@ def _short_cells(values: NDArray[Any]) -> list[str]:
     return np.hstack([text, ends]).tobytes().translate(None, b"\0").decode().split(",\n")[:-1]
 
 
-def _cells(column: pd.Series) -> list[str]:
-    codes, values = pd.factorize(column)
-    spell = repr if column.dtype.kind == "f" else _quoted
-    return np.array([*map(spell, values.tolist()), ""], dtype=object)[codes].tolist()
+def _pandas_rows(block: pd.DataFrame) -> list[str]:
+    """Each row as pandas writes it. An empty last column keeps it from quoting a lone empty cell."""
+    text = block.assign(end="").to_csv(header=False, index=False, lineterminator=_ROW_END)
+    return text.split("," + _ROW_END)[:-1]
+
+
+def _as_plain_text(column: pd.Series) -> pd.Series:
+    """The column with no text that a spreadsheet would run."""
+    if column.dtype.kind != "O":
+        return column
+    values = column.to_numpy(object)
+    texts = {value for value in values if isinstance(value, str)}
+    escaped = {text: safe for text in texts if (safe := escape_formula(text)) != text}
+    if escaped:
+        values = [escaped.get(value, value) if isinstance(value, str) else value for value in values]
+    return pd.Series(values, column.index, object)
 
 
 def csv_blocks(table: pd.DataFrame) -> Iterator[bytes]:
     """The header and rows as UTF-8. Floats read back exactly, and missing values are empty."""
-    yield (",".join(map(_quoted, table.columns)) + "\n").encode()
-    short = [_is_short(column) for _, column in table.items()]
-    runs = [(is_short, list(run)) for is_short, run in groupby(range(len(short)), short.__getitem__)]
-    step = max(1, _BLOCK_CELLS // max(1, len(short)))
+    header = pd.DataFrame([[escape_formula(str(name)) for name in table.columns]])
+    yield (_pandas_rows(header)[0] + "\n").encode()
+    columns = [_as_plain_text(column) for _, column in table.reset_index(drop=True).items()]
+    runs = [
+        (rounded, pd.concat(run, axis=1, ignore_index=True)) for rounded, run in groupby(columns, _is_rounded)
+    ]
+    step = max(1, _BLOCK_CELLS // max(1, len(columns)))
     for start in range(0, len(table), step):
-        block = table.iloc[start : start + step]
-        parts = []
-        for is_short, run in runs:
-            if is_short:
-                parts.append(_short_cells(np.ascontiguousarray(block.iloc[:, run])))
-            else:
-                parts += [_cells(block.iloc[:, index]) for index in run]
-        yield ("\n".join(map(",".join, zip(*parts, strict=True))) + "\n").encode()
+        blocks = ((rounded, run.iloc[start : start + step]) for rounded, run in runs)
+        parts = [
+            _rounded_rows(np.ascontiguousarray(block)) if rounded else _pandas_rows(block)
+            for rounded, block in blocks
+        ]
+        # An empty line would be no row at all.
+        yield "".join((",".join(cells) or '""') + "\n" for cells in zip(*parts, strict=True)).encode()

@@ -84,7 +84,25 @@ def check_table_path(path: StrPath, inputs: Iterable[StrPath] = (), *, rows: int
 
 
 def write_table(table: pd.DataFrame, path: StrPath) -> None:
-    """Write a table, without its index, as .csv (UTF-8), .csv.gz, .parquet or .xlsx."""
+    """Write a table, without its index. The file appears only once it is complete.
+
+    Parameters
+    ----------
+    table : DataFrame
+    path : path
+        Its ending chooses the format: .csv (UTF-8), .csv.gz, .parquet or .xlsx. In CSV, text that a
+        spreadsheet would run as a formula gets a leading apostrophe, which `read_table` removes again.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> table = pd.DataFrame({"label": ["@U"], "word": ["=1+1"], "F1": [512.5]})
+    >>> with TemporaryDirectory() as folder:
+    ...     write_table(table, f"{folder}/vowels.csv")
+    ...     print(Path(folder, "vowels.csv").read_text(), end="")
+    label,word,F1
+    @U,'=1+1,512.5
+    """
     write = _writer(path, *table.shape)
     with atomic_write(path) as file:
         write(table, file)

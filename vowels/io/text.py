@@ -1,6 +1,7 @@
 """What every reader of text files shares."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Iterable
 from io import FileIO
@@ -13,6 +14,7 @@ from numpy.typing import ArrayLike
 # Not blocking, so that a named pipe in a folder is an error and not a hang.
 READ_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)
 MOST_LABEL_BYTES = 100_000_000
+MOST_TABLE_BYTES = 500_000_000
 _LONGEST_TYPICAL_SECONDS = 10
 _CHUNK_BYTES = 1 << 16
 
@@ -29,17 +31,24 @@ def read_limited(file: BinaryIO, limit: int) -> bytes:
 
 def decode(data: bytes) -> str:
     """Bytes as text, from UTF-8, UTF-16 or Windows-1252 (which covers Latin-1)."""
-    matches = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10)
-    # Not the library's own best, which for a short UTF-8 table with θ or − can be Windows-1252.
-    match = max(matches, key=lambda match: "utf_8" in match.could_be_from_charset, default=None)
+    # Phonetic symbols look like noise to the library, so it gets one character to judge, and no threshold.
+    # It then takes the first encoding in which all of the bytes are valid.
+    encodings = ["utf_8", "utf_16", "cp1252"]
+    match = from_bytes(data, steps=1, chunk_size=1, threshold=10, cp_isolation=encodings).best()
     if match is None:
         raise ValueError("not text in UTF-8, UTF-16 or Windows-1252")
     return str(match)
 
 
 def read_label_bytes(path: str) -> bytes:
+    """All of a label file."""
     with FileIO(os.open(path, READ_FLAGS)) as file:
         return read_limited(file, MOST_LABEL_BYTES)
+
+
+def has_valid_name(file: str) -> bool:
+    """Whether a file's name is text. Python turns bytes that are not UTF-8 into lone surrogates."""
+    return not re.search("[\ud800-\udfff]", file)
 
 
 def one_spelling(names: Iterable[str]) -> list[str]:
@@ -68,6 +77,7 @@ def first_in_milliseconds(durations: ArrayLike) -> int | None:
 
 
 def milliseconds_message(start: float, end: float) -> str:
+    """Why the token that `first_in_milliseconds` found is refused."""
     return (
         f"a token from {start:g} to {end:g} would last {end - start:g} seconds: "
         "the times look like milliseconds (or samples), and must be in seconds"

@@ -32,9 +32,21 @@ def test_timit_sample(data):
     assert "1,357 tokens in 160 files, 16 speakers" in source.summary
     assert tokens["part"].isna().all()
     first = tokens[tokens["file"] == "dr1-fvmh0/sa1.wav"]
-    assert first.drop(columns="token").iloc[0, 1:-1].tolist() == [
-        *(9507 / 16000, 10610 / 16000, "iy", "dr1-fvmh0", "she", 1, "sh", "hv", "sa1", "f", "dr1")
-    ]
+    assert first.iloc[0][
+        [
+            "start",
+            "end",
+            "label",
+            "speaker",
+            "word",
+            "stress",
+            "previous",
+            "next",
+            "sentence",
+            "sex",
+            "dialect",
+        ]
+    ].tolist() == [*(9507 / 16000, 10610 / 16000, "iy", "dr1-fvmh0", "she", 1, "sh", "hv", "sa1", "f", "dr1")]
     assert first.loc[first["word"] == "greasy", "stress"].tolist() == [1, 0]
     # Spoken as y ih ax, where the dictionary has one syllable.
     assert first.loc[first["word"] == "year", "stress"].isna().tolist() == [True]
@@ -195,7 +207,7 @@ def test_folders_of_one_name_are_not_one_speaker(tmp_path):
         ({"tier": "vowel"}, "no interval tier is named 'vowel'.*'phones'"),
         ({"labels": "A"}, "no label matches 'A'.*'AA1', 'IY0', 'UW2'"),
         ({"labels": "("}, "not a regular expression"),
-        ({"speaker_from": "parent"}, "must be tier, folder, file, none"),
+        ({"speaker_from": "parent"}, "must be 'tier', 'folder', 'file'"),
         ({"speaker_from": "tier"}, "SPEAKER - phones"),
         ({"speaker_from": "(z)"}, "finds no speaker in 's0/take0.wav'"),
         ({"features": "F1"}, "not a table"),
@@ -210,7 +222,7 @@ def test_options_that_match_nothing_say_what_is_there(tmp_path, options, message
     ("grid", "message"),
     [
         (textgrid({"phones": ["a", "i"]}, seconds=200), r"x\.TextGrid: .*milliseconds"),
-        (textgrid({"phones": ["@", "{"]}), "no label is a vowel.*'@', '{'"),
+        (textgrid({"phones": ["а", "и"]}), "no label is a vowel.*'а', 'и'"),
         (textgrid({"phones": [""]}), "no label is a vowel"),
     ],
 )
@@ -223,10 +235,17 @@ def test_grids_with_no_usable_token(tmp_path, grid, message):
 def test_a_folder_without_labels(tmp_path):
     with pytest.raises(ValueError, match="does not exist"):
         read_source(tmp_path / "typo")
-    soundfile.write(tmp_path / "x.wav", voice("a"), 16_000)
-    with pytest.raises(ValueError, match=r"no \.TextGrid or \.phn files"):
+    with pytest.raises(ValueError, match="no audio, no label files and no table"):
         read_source(tmp_path)
-    assert column(read_source(tmp_path / "x.wav"), "file") == ["x.wav"]
+    soundfile.write(tmp_path / "x.wav", voice("a"), 16_000)
+    (tmp_path / "x.lab").write_text("1 2 3 go")  # a transcript for the aligner
+    (tmp_path / "speakers.csv").write_text("speaker,age\nx,30\n")
+    for path in (tmp_path, tmp_path / "x.wav"):
+        source = read_source(path)
+        assert source.unlabelled
+        assert [column(source, name) for name in ("file", "start", "speaker")] == [["x.wav"], [None], ["x"]]
+    with pytest.raises(ValueError, match="labels= does not apply"):
+        read_source(tmp_path, labels="AA")
     (tmp_path / "words.csv").write_text("file,label\nx.wav,a\n")
     assert column(read_source(tmp_path), "label") == ["a"]
 
@@ -256,8 +275,8 @@ def test_speakers_are_not_held_out_while_their_folder_is_in_doubt(tmp_path, layo
 
 
 def test_the_summary_shows_labels_that_were_not_taken(tmp_path):
-    recording(tmp_path / "x.wav", "aiua", {"phones": ["{", "i:", "", "@"]})
-    assert "Not taken, unless --labels asks: @ {\n" in read_source(tmp_path).summary
+    recording(tmp_path / "x.wav", "aiua", {"phones": ["AA1", "IY1", "", "A1A"]})
+    assert "not taken unless labels= asks: A1A\n" in read_source(tmp_path).summary
 
 
 def test_a_grid_that_kept_its_times_from_a_longer_recording_is_refused(tmp_path):

@@ -43,13 +43,13 @@ def test_real_grids_that_are_refused_by_name(data, name):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_encodings_and_line_ends(encoding, newline):
-    assert parse_textgrid(GRID.replace("\n", newline).encode(encoding)) == EXPECTED
+    assert parse_textgrid(GRID.replace("\n", newline).encode(encoding)).tiers == EXPECTED
 
 
 @pytest.mark.parametrize("label", ["æ", "é", "øː", "ɑ̃", "ü", "ɐ", "Zoë", "ə˞", "ä ö"])
 def test_one_accented_label_is_not_mistaken_for_another_encoding(label):
     for encoding in ("utf-8", "utf-16", "latin-1")[: 3 if max(label) < "\u0100" else 2]:
-        assert parse_textgrid(textgrid({"phones": [label]}).encode(encoding))[0].labels == [label]
+        assert parse_textgrid(textgrid({"phones": [label]}).encode(encoding)).tiers[0].labels == [label]
 
 
 @pytest.mark.parametrize(
@@ -63,12 +63,12 @@ def test_one_accented_label_is_not_mistaken_for_another_encoding(label):
     ],
 )
 def test_hand_edits(old, new):
-    assert parse_textgrid(GRID.replace(old, new).encode())[0][:3] == EXPECTED[0][:3]
+    assert parse_textgrid(GRID.replace(old, new).encode()).tiers[0][:3] == EXPECTED[0][:3]
 
 
 def test_a_grid_with_no_tiers_or_no_intervals():
-    assert parse_textgrid(SHORT.partition("<")[0].encode() + b"<absent>") == []
-    assert parse_textgrid(SHORT.format(0).encode()) == [("a", [], [], [])]
+    assert parse_textgrid(SHORT.partition("<")[0].encode() + b"<absent>").tiers == []
+    assert parse_textgrid(SHORT.format(0).encode()).tiers == [("a", [], [], [])]
 
 
 @pytest.mark.parametrize(

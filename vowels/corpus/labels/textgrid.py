@@ -10,6 +10,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from lpcore.files import StrPath
+from vowels.corpus.labels.base import Tier
 from vowels.io.text import decode, read_label_bytes
 
 # Skip words, [indices] and ! comments, then take a value. That may be empty, so nothing ever backtracks.
@@ -20,13 +21,11 @@ _VALUE = re.compile(
 )
 
 
-class Tier(NamedTuple):
-    """Labelled intervals, with times in seconds."""
+class Grid(NamedTuple):
+    """A TextGrid's interval tiers, and the time in seconds at which it ends."""
 
-    name: str
-    starts: list[float]
-    ends: list[float]
-    labels: list[str]
+    tiers: list[Tier]
+    end: float
 
 
 class _Values:
@@ -74,6 +73,7 @@ class _Values:
         return value[1:-1].replace('""', '"')
 
     def intervals(self, name: str, count: int) -> Tier:
+        """The next so many intervals: a start, an end and a label each."""
         first = self.take(3 * count)
         texts = {text: index for index, text in enumerate(self.values[first + 2 : self.next : 3])}
         try:
@@ -89,8 +89,8 @@ class _Values:
         return Tier(name, starts, ends, list(map(labels.__getitem__, self.values[first + 2 : self.next : 3])))
 
 
-def parse_textgrid(data: bytes) -> list[Tier]:
-    """The interval tiers in a TextGrid's bytes."""
+def parse_textgrid(data: bytes) -> Grid:
+    """The grid in a TextGrid file's bytes."""
     if data.startswith(b"ooBinaryFile"):
         raise ValueError("a binary TextGrid: in Praat, use Save as text file")
     values = _Values(decode(data).replace("\r\n", "\n").replace("\r", "\n"))
@@ -99,7 +99,10 @@ def parse_textgrid(data: bytes) -> list[Tier]:
         raise ValueError("a chronological TextGrid: in Praat, use Save as text file")
     if not re.fullmatch('"ooTextFile( short)?""TextGrid"', head):
         raise ValueError('line 1: not a TextGrid, which starts with File type = "ooTextFile"')
-    has_tiers = values.values[values.take(5) + 4] != "<absent>"
+    _, _, _, end, flag = range(
+        values.take(5), values.next
+    )  # file type, class, start, end, whether it has tiers
+    has_tiers = values.values[flag] != "<absent>"
     tiers = []
     for _ in range(values.count() if has_tiers else 0):
         first = values.take(4)
@@ -113,12 +116,23 @@ def parse_textgrid(data: bytes) -> list[Tier]:
             raise values.fault(first, f"expected IntervalTier or TextTier, found {kind[:30]!r}")
     if values.next < len(values.values):
         raise values.fault(values.next, "the TextGrid holds more than its sizes declare")
-    return tiers
+    return Grid(tiers, values.number(end))
 
 
 def read_textgrid(path: StrPath) -> list[Tier]:
-    """The interval tiers of a TextGrid: each has .name, .starts and .ends (seconds) and .labels."""
+    """Read the interval tiers of a TextGrid.
+
+    Parameters
+    ----------
+    path : path
+        A long or short text file, in UTF-8, UTF-16 or Latin-1.
+
+    Returns
+    -------
+    list of Tier
+        Each has a `name`, and lists of `starts` and `ends` in seconds and of `labels`.
+    """
     try:
-        return parse_textgrid(read_label_bytes(os.fspath(path)))
+        return parse_textgrid(read_label_bytes(os.fspath(path))).tiers
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None

@@ -1,19 +1,23 @@
 """TIMIT's label files, its folder names and its dictionary."""
 
 import re
+from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
+from posixpath import basename, dirname
 
 from vowels.corpus.alphabets import SYLLABIC, split_stress
-from vowels.corpus.labels.textgrid import Tier
+from vowels.corpus.labels.base import Labels, Request, Tier, with_word_file
+from vowels.io.audio import open_audio
 from vowels.io.text import decode, read_label_bytes
 
 RATE = 16_000
-COLUMNS = ("sentence", "sex", "dialect", "part")
 
+# A file as TIMIT has it, which can be split at once; and a line as an editor or a spreadsheet may leave it.
 _PLAIN = re.compile(rb"(?:[0-9]{1,15} [0-9]{1,15} [!#-+\--:<-~]+\r?\n)*")
 _LINE = re.compile(r'"?([0-9]{1,15})(?:\.0*)?"?[\s,;]+"?([0-9]{1,15})(?:\.0*)?"?(?:[\s,;]+(.*))?')
 _STARTS_WITH_NUMBER = re.compile(r'"?[-+.]?[0-9]+(?![a-zA-Z0-9])')
-_FOLDER = re.compile(r"(?:/(train|test))?/(dr[1-8])[-/]([fm])[a-z]{3}[0-9][^/]*$")
+_FOLDER = re.compile(r"(?:/(?P<part>train|test))?/(?P<dialect>dr[1-8])[-/](?P<sex>[fm])[a-z]{3}[0-9][^/]*$")
 _ENTRY = re.compile(r"^([^\s;~]+)\S*[ \t]+/([^/\n]*)/", re.MULTILINE)
 
 
@@ -39,23 +43,44 @@ def parse_intervals(data: bytes, rate: float) -> Tier:
     return Tier("", starts, ends, fields[2::3])
 
 
-def check_unit(last: float, seconds: float, rate: int) -> None:
+def _check_unit(last: float, seconds: float, rate: int) -> None:
     """Refuse labels whose last time fits the audio's length in another unit than its samples."""
     for per_second, unit in ((1000, "milliseconds"), (RATE, "samples at 16 kHz")):
-        if (
-            abs(per_second / rate - 1) > 0.2
-            and abs(last - per_second * seconds) < 0.05 * per_second * seconds
-        ):
+        is_another_unit = abs(per_second / rate - 1) > 0.2
+        if is_another_unit and abs(last - per_second * seconds) < 0.05 * per_second * seconds:
             raise ValueError(
                 f"the last label ends at {last:.0f}, which is the audio's length in {unit}; "
                 f"times must be sample numbers at the audio's own {rate} Hz"
             )
 
 
-def describe_folder(folder: str) -> tuple[str | None, str | None, str | None]:
-    """Sex, dialect region and part, from a speaker's folder such as TRAIN/DR1/FVMH0 or dr1-fvmh0."""
-    match = _FOLDER.search(Path(folder).as_posix().lower())
-    return (match[3], match[2], match[1]) if match else (None, None, None)
+def read(request: Request) -> Labels:
+    """The phones of a .phn file and the words of its .wrd file, which count the samples of their audio."""
+    try:
+        with open_audio(request.audio) as audio:
+            rate, length = audio.samplerate, audio.frames
+    except ValueError:  # its tokens keep their rows, and meet this fault again when they are measured
+        rate, length = RATE, 0
+    phones = parse_intervals(read_label_bytes(request.labels), rate)
+    _check_unit(phones.ends[-1] * rate, length / rate, rate)
+    return with_word_file(phones, request.words, lambda data: parse_intervals(data, rate))
+
+
+def is_speaker_folder(folder: str) -> bool:
+    """Whether a path ends like /TRAIN/DR1/FVMH0 or /dr1-fvmh0."""
+    return bool(_FOLDER.search(folder.lower()))
+
+
+def describe_files(root: Path, files: Sequence[str]) -> dict[str, list[str | None]]:
+    """The sentence, sex, dialect region and part of each file; nothing if none is in a folder of TIMIT."""
+    describe = cache(lambda folder: _FOLDER.search((root / folder).as_posix().lower()))
+    matches = [describe(dirname(file)) for file in files]
+    if not any(matches):
+        return {}
+    return {
+        "sentence": [basename(file).lower().partition(".")[0] for file in files],
+        **{name: [match and match[name] for match in matches] for name in ("sex", "dialect", "part")},
+    }
 
 
 def find_dictionary(root: Path) -> Path | None:
