@@ -20,7 +20,8 @@ from vowels.schema import IDENTITY, formant_column, header_key
 TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx")
 # Our columns that are text even where every value looks like a number, as SAMPA's 2, 6 and 9 do.
 TEXT_COLUMNS = frozenset(
-    {"file", "label", "speaker", "tier", "word", "previous", "next", "previous_word", "next_word", "status"}
+    {"file", "label", "speaker", "tier", "word", "previous", "next", "previous_word", "next_word"}
+    | {"predicted", "status"}
 )
 
 # What the libraries raise for a file that is damaged or of another kind.

@@ -246,3 +246,87 @@ def test_a_named_index_is_a_column_and_lists_are_carried_as_text():
         tokens = read_source(frame.set_index("speaker", drop=drop)).tokens
         assert tokens["speaker"].tolist() == ["ann", "ben"]
         assert tokens["tags"].dropna().tolist() == ["[1, 2]"]
+
+
+@pytest.mark.parametrize("separator", ["\t", ",", ";"])
+def test_a_stress_mark_is_not_a_quotation_mark(read, separator):
+    rows = ['"a:|700|plain', 'i|300|"two\nlines, quoted"', '"E|500|5" tall', '"u:|320|"say ""u"""'] * 25
+    tokens = read("\n".join(["label|F1|note", *rows]).replace("|", separator)).tokens
+    assert tokens["label"].tolist() == ['"a:', "i", '"E', '"u:'] * 25
+    assert tokens["note"].tolist() == ["plain", "two\nlines, quoted", '5" tall', 'say "u"'] * 25
+
+
+def test_a_row_is_a_total_only_if_its_numbers_are(read):
+    table = pd.DataFrame({"word": ["mean", "sum", "count", "heed", "max"], "F1": [300, 640, 700, 281, 690]})
+    total = pd.DataFrame({"word": ["Mean", "SD", "Count"], "F1": [522.2, 212.8, 5]})
+    for given in (table, pd.concat([table, total])):
+        for source in (read(given.to_csv(index=False)), read_source(given)):
+            assert source.tokens["word"].tolist() == table["word"].tolist()
+
+
+def test_subtotals(read):
+    rows = "ann,i,300\nann,a,800\nann Average,,550\nben,i,250\nben,a,701\nben Average,,476\n"
+    rows += "Grand Average,,512.75\n"
+    assert read("speaker,vowel,F1\n" + rows).tokens["F1"].tolist() == [300, 800, 250, 701]
+
+
+@pytest.mark.parametrize(
+    ("names", "values"),
+    [
+        ("Start Time (sec),End Time (sec)", "61.25,61.5"),
+        ("startTime,endTime", "61.25,61.5"),
+        ("t_start,t_end", "61.25,61.5"),
+        ("Begin Time - ss.msec,End Time - ss.msec,Duration - ss.msec", "61.25,61.5,0.25"),
+        ("Begin Time - msec,End Time - msec", "61250,61500"),
+        ("Begin Time - hh:mm:ss.ms,End Time - hh:mm:ss.ms", "00:01:01.250,00:01:01.500"),
+        (
+            "Begin Time - msec,Begin Time - ss.msec,End Time - msec,End Time - ss.msec",
+            "61250,61.25,61500,61.5",
+        ),
+        ("start,Duration (ms)", "61.25,250"),
+    ],
+)
+def test_times_as_programs_name_them(read, names, values):
+    assert read(f"file,{names}\na.wav,{values}\n").tokens.loc[0, ["start", "end"]].tolist() == [61.25, 61.5]
+
+
+@pytest.mark.parametrize(
+    "names", ["onset,duration", "time,x", "Anfang,Ende", "start_sample,end_sample", "Vowel onset (s),dur"]
+)
+def test_other_times_are_refused(read, names):
+    with pytest.raises(ValueError, match="look like times"):
+        read(f"file,{names},label\na.wav,0.1,0.2,iy\n")
+
+
+def test_one_word_files_may_have_other_numbers(read):
+    assert read("file,duration,reaction_time,F2_onset,age\na.wav,0.25,0.61,1800,30\n").has_audio
+
+
+def test_a_sheet_for_each_speaker(tmp_path):
+    pytest.importorskip("openpyxl")
+    path = tmp_path / "book.xlsx"
+
+    def save(*speakers):
+        with pd.ExcelWriter(path) as book:
+            pd.DataFrame({"speaker": ["ann"], "age": [30]}).to_excel(book, sheet_name="who", index=False)
+            for number, name in enumerate(speakers):
+                table = pd.DataFrame({"vowel": ["i"], "F1": [300 + number], "F2": [2200]})
+                table.to_excel(book, sheet_name=name, index=False)
+
+    save("Ann")
+    assert read_source(path).tokens["F1"].tolist() == [300]
+    save("Ann", "Ben")
+    with pytest.raises(ValueError, match=r"'Ann', 'Ben'.* sheet="):
+        read_source(path)
+    assert read_source(path, sheet="ben").tokens["F1"].tolist() == [301]
+    with pytest.raises(ValueError, match="no sheet is named 'Cy'; there are 'who'"):
+        read_source(path, sheet="Cy")
+
+
+def test_unselected_rows_are_the_same_speakers_other_vowels(read):
+    source = read("speaker,label,F1\nann,iy,270\nann,s,900\nann,aa,730\nben,iy,250\n", labels="aa")
+    assert source.unselected["F1"].tolist() == [270]
+
+
+def test_a_channel_is_passed_through(read):
+    assert read("file,Channel\na.wav,2\n").tokens["channel"].tolist() == [2]

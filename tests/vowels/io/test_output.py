@@ -66,3 +66,9 @@ def test_xlsx_keeps_a_time_zone_as_text(tmp_path):
     pytest.importorskip("openpyxl")
     write_table(pd.DataFrame({"when": [pd.Timestamp("2020-01-02 03:04+01:00")]}), tmp_path / "x.xlsx")
     assert pd.read_excel(tmp_path / "x.xlsx")["when"][0] == "2020-01-02 03:04:00+01:00"
+
+
+def test_csv_keeps_empty_rows_and_prints_single_precision_briefly(tmp_path):
+    for dtype in (np.float32, np.float64):
+        write_table(pd.DataFrame({"x": np.array([0.1, np.nan, 2], dtype)}), tmp_path / "t.csv")
+        assert (tmp_path / "t.csv").read_text() == 'x\n0.1\n""\n2.0\n'
