@@ -1,6 +1,8 @@
 """Vowel normalisation: formants with the speaker's size taken out, for arrays and for tables."""
 
+import os
 import re
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,12 +11,23 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from lpcore.checks import real_array
-from vowels.analysis.columns import Groups, column, formant_titles, groups_of, numbers
+from vowels.analysis.columns import (
+    Groups,
+    TableLike,
+    column,
+    formant_titles,
+    groups_of,
+    is_long,
+    numbers,
+    usable_rows,
+)
 from vowels.analysis.normalization import methods
 from vowels.analysis.normalization.methods import BARK_PAIRS, Method, find_method, reads_labels
 from vowels.analysis.normalization.scaling import Options, normalize_columns
-from vowels.io.text import listing
-from vowels.schema import FormantColumn
+from vowels.analysis.normalization.terms import normalized_terms, rebuilt_tracks
+from vowels.io.tables import read_table
+from vowels.io.text import counted, listing
+from vowels.schema import FormantColumn, Status
 
 __all__ = ["METHODS", "needs_labels", "normalize", "normalize_table"]
 
@@ -50,13 +63,14 @@ def _one_speaker(tokens: int) -> Groups:
 
 
 def normalize(
-    formants: ArrayLike,
+    formants: ArrayLike | TableLike,
     method: str = "lobanov",
     *,
     speakers: ArrayLike | None = None,
     labels: ArrayLike | None = None,
     average: str = "tokens",
-    min_tokens: int = 2,
+    min_tokens: int | None = None,
+    min_vowels: int = 3,
     corners: tuple[Any, Any] | None = None,
     return_status: bool = False,
 ) -> Any:
@@ -66,6 +80,7 @@ def normalize(
     ----------
     formants : (tokens, formants) or (tokens, points, formants) array
         In hertz, from F1 up; NaN or 0 where missing. Statistics are taken over all points together.
+        A table's path, or a DataFrame with a column `speaker`, goes to `normalize_table`.
     method : str
         One of `METHODS`.
     speakers : (tokens,) array, optional
@@ -74,8 +89,11 @@ def normalize(
         The vowels. See `needs_labels`.
     average : "tokens" or "vowels"
         Take a speaker's statistics over their tokens, or over the means of their vowels.
-    min_tokens : int
-        A speaker with fewer gets NaN.
+    min_tokens : int, optional
+        A speaker with fewer gets NaN. None is 8, or down to 3 where no speaker has many more.
+    min_vowels : int
+        So does a speaker with fewer different labels, or whose tokens lie on one side of the vowel space.
+        1 turns both checks off.
     corners : (label, label), optional
         For "watt-fabricius", the labels of [i] and [a]. None takes each speaker's extreme vowel means.
     return_status : bool
@@ -85,15 +103,30 @@ def normalize(
     -------
     values : array
         Of the same shape, except that the last axis is F1, F2 for "watt-fabricius" and Z3 - Z1, Z3 - Z2,
-        Z2 - Z1 for "bark-difference".
+        Z2 - Z1 for "bark-difference". For a table, the table with its new columns.
     status : (tokens,) array of str
         With `return_status`: "ok", or why the token's speaker could not be normalised.
+
+    Warns
+    -----
+    UserWarning
+        Without `return_status`, if a speaker could not be normalised.
 
     Examples
     --------
     >>> normalize([[300, 2300], [750, 1200], [330, 900]], "lobanov").round(2).tolist()
     [[-0.64, 1.13], [1.15, -0.36], [-0.52, -0.77]]
     """
+    if isinstance(formants, str | os.PathLike) or (
+        isinstance(formants, pd.DataFrame) and "speaker" in formants
+    ):
+        if speakers is not None or labels is not None or return_status:
+            raise ValueError(
+                "speakers=, labels= and return_status= are for arrays; a table has its own columns"
+            )
+        return normalize_table(
+            formants, method, average=average, min_tokens=min_tokens, min_vowels=min_vowels, corners=corners
+        )
     chosen, array = find_method(method), real_array(formants, "formants")
     if array.ndim not in (2, 3) or 0 in array.shape[1:]:
         raise ValueError(
@@ -107,15 +140,20 @@ def normalize(
     }
     who = _one_speaker(tokens) if speakers is None else _groups(speakers, "speakers", tokens)
     vowels = None if labels is None else _groups(labels, "labels", tokens)
-    result = normalize_columns(columns, chosen, who, vowels, Options(average, min_tokens, corners))
+    result = normalize_columns(
+        columns, chosen, who, vowels, Options(average, min_tokens, min_vowels, corners)
+    )
     values = np.stack(list(result.columns.values()), axis=1)
     values = values.reshape(*array.shape[:-1], len(result.columns) // points)
-    return (values, np.asarray(result.status_of(who.codes), object)) if return_status else values
+    if return_status:
+        return values, np.asarray(result.status_of(who.codes), object)
+    if reasons := [status for status in result.statuses[:-1] if status != Status.OK and tokens]:
+        warnings.warn(f"{counted(len(reasons), 'speaker')} got NaN: {listing(reasons, 3)}", stacklevel=2)
+    return values
 
 
 def _chosen_titles(table: pd.DataFrame, columns: Sequence[str] | None) -> dict[FormantColumn, Any]:
     titles = formant_titles(table.columns if columns is None else columns)
-    titles = {key: title for key, title in titles.items() if key.kind != "dct"}
     for title in () if columns is None else columns:
         if title not in titles.values():
             raise ValueError(f"column {title!r} is not named like F1 or F1_50, so its formant is unknown")
@@ -127,6 +165,12 @@ def _chosen_titles(table: pd.DataFrame, columns: Sequence[str] | None) -> dict[F
     return titles
 
 
+def _speakers(table: pd.DataFrame, speaker: str | None) -> Groups:
+    if speaker is None:
+        return _one_speaker(len(table))
+    return groups_of(column(table, speaker, "normalising by speaker"))
+
+
 def _new_title(key: FormantColumn, titles: dict[FormantColumn, Any], method: Method) -> str:
     if method.scaling is None:
         high, low = BARK_PAIRS[key.number - 1]
@@ -135,34 +179,44 @@ def _new_title(key: FormantColumn, titles: dict[FormantColumn, Any], method: Met
 
 
 def normalize_table(
-    table: pd.DataFrame,
+    table: TableLike,
     method: str = "lobanov",
     *,
     speaker: str | None = "speaker",
-    label: str = "label",
+    label: str | None = "label",
     columns: Sequence[str] | None = None,
     average: str = "tokens",
-    min_tokens: int = 2,
+    min_tokens: int | None = None,
+    min_vowels: int = 3,
     corners: tuple[Any, Any] | None = None,
+    strict: bool = False,
 ) -> pd.DataFrame:
     """Add normalised formants to a table: F1_50 gives F1_50_lobanov, and `F1 (Hz)` gives F1_lobanov.
 
     Parameters
     ----------
-    table : DataFrame
-        Formants in hertz; NaN or 0 where missing.
+    table : DataFrame or path
+        Formants in hertz; NaN or 0 where missing. A row for each token, or a long table with `token` and
+        `point`. Rows whose `status` is not ok stay out of the statistics and get no values.
     method : str
         One of `METHODS`. "bark-difference" adds Z3_Z1_50, Z3_Z2_50 and Z2_Z1_50.
     speaker, label : str
-        Column names. speaker=None takes all rows as one speaker's.
+        Column names. speaker=None takes all rows as one speaker's. Labels, if the table has them, show
+        whether a speaker has enough vowels; they enter the values only as `needs_labels` says.
     columns : sequence of str, optional
-        The formant columns to use. None takes all that are named like F1, F1_50 or F1_t01.
+        The formant columns to use. None takes all that are named like F1, F1_50, F1_t01 or F1_dct0.
     average : "tokens" or "vowels"
         Take a speaker's statistics over their tokens, or over the means of their vowels.
-    min_tokens : int
-        A speaker with fewer gets NaN.
+    min_tokens : int, optional
+        A speaker with fewer gets NaN. None is 8, or down to 3 where no speaker has many more.
+    min_vowels : int
+        So does a speaker with fewer different labels, or whose tokens lie on one side of the vowel space.
+        1 turns both checks off.
     corners : (label, label), optional
         For "watt-fabricius", the labels of [i] and [a]. None takes each speaker's extreme vowel means.
+    strict : bool
+        Judge each speaker by their own tokens alone, never by how they compare with the table's other
+        speakers. For a model's input, which may be a single speaker with no labels.
 
     Returns
     -------
@@ -179,19 +233,30 @@ def normalize_table(
     2     ann  330   900       -0.24       -0.41                   ok
     """
     chosen = find_method(method)
+    if not isinstance(table, pd.DataFrame):
+        table = read_table(table, text=[name for name in (speaker, label) if name])
     titles = _chosen_titles(table, columns)
-    hertz = {key: numbers(table, title) for key, title in titles.items()}
-    if speaker is None or chosen.scaling is None:
-        speakers = _one_speaker(len(table))
-    else:
-        speakers = groups_of(column(table, speaker, chosen.name))
-    labels = groups_of(column(table, label, chosen.name)) if reads_labels(chosen, average) else None
-    result = normalize_columns(hertz, chosen, speakers, labels, Options(average, min_tokens, corners))
+    hertz = rebuilt_tracks({key: numbers(table, title) for key, title in titles.items()}, chosen)
+    if not hertz:
+        raise ValueError("cosine terms can be normalised only from F1_dct0 on, and in hertz")
+    speakers = _one_speaker(len(table)) if chosen.scaling is None else _speakers(table, speaker)
+    labels = None
+    if reads_labels(chosen, average) or (label in table and chosen.scaling is not None):
+        labels = groups_of(column(table, label, chosen.name))
+
+    usable = usable_rows(table)
+    if not usable.all():
+        hertz = {key: np.where(usable, values, np.nan) for key, values in hertz.items()}
+    rows_per_token = len(table) / max(table["token"].nunique(), 1) if is_long(table) else 1
+    options = Options(average, min_tokens, min_vowels, corners, strict, max(rows_per_token, 1))
+    result = normalize_columns(hertz, chosen, speakers, labels, options)
 
     added: dict[str, Any] = {
-        _new_title(key, titles, chosen): values for key, values in result.columns.items()
+        _new_title(key, titles, chosen): values
+        for key, values in normalized_terms(result.columns, titles).items()
     }
-    added["normalization_status"] = result.status_of(speakers.codes)
+    result.statuses.append(Status.NOT_NORMALIZED.because("the row's status is not ok"))
+    added["normalization_status"] = result.status_of(np.where(usable, speakers.codes, -1))
     again = [title for title in added if title in table]
     kept = table.drop(columns=again) if again else table
     return pd.concat([kept, pd.DataFrame(added, index=table.index, copy=False)], axis=1)

@@ -49,6 +49,11 @@ def groups_of(values: Any) -> Groups:
     return Groups(codes, names)
 
 
+def is_long(table: pd.DataFrame) -> bool:
+    """Whether the table has a row for each token and point, and not one for each token."""
+    return "token" in table and "point" in table
+
+
 def column(table: pd.DataFrame, name: Any, user: str) -> pd.Series:
     """The one column of this name. `user` says in the error what needs it."""
     if list(table.columns).count(name) != 1:

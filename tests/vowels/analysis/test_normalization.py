@@ -2,8 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.fft import dct, idct
 
 from vowels.normalization import METHODS, needs_labels, normalize, normalize_table
+from vowels.schema import Status
 
 VOWELS = {"i": (300, 2300, 3000), "a": (750, 1200, 2500), "u": (330, 900, 2300), "e": (500, 1900, 2600)}
 FORMANTS = ["F1", "F2", "F3"]
@@ -72,8 +74,8 @@ def test_a_speakers_size_is_taken_out(table, method):
 def test_speakers_that_cannot_be_normalised_get_a_reason(table, method):
     table.loc[0, "speaker"], table.loc[1:4, "speaker"], table.loc[5:8, "speaker"] = "once", None, ""
     result = normalize_table(table, method)
-    assert result.normalization_status[0].startswith("speaker has too few tokens with F1")
-    assert (result.normalization_status[1:9] == "speaker is unknown").all()
+    assert result.normalization_status[0].startswith(Status.TOO_FEW_TOKENS)
+    assert (result.normalization_status[1:9] == Status.NO_SPEAKER).all()
     assert result.iloc[:9, 5:-1].isna().all(axis=None)
     assert_allclose(result.iloc[9:, 5:-1], normalize_table(table[9:], method).iloc[:, 5:-1])
 
@@ -82,10 +84,11 @@ def test_no_spread_and_no_corners_are_reasons_too():
     same = np.full((3, 2), 0.1) + 500
     values, status = normalize(same, return_status=True)
     assert np.isnan(values).all()
-    assert status.tolist() == ["speaker's F1, F2 does not vary"] * 3
-    _, status = normalize(same, "watt-fabricius", labels=list("aaa"), return_status=True)
-    assert status[0] == "speaker lacks the corner vowels"
-    assert np.isnan(normalize(same, "nearey1", min_tokens=4)).all()
+    assert status.tolist() == ["could not be normalised: the speaker's F1, F2 does not vary"] * 3
+    _, status = normalize(same, "watt-fabricius", labels=list("aaa"), min_vowels=1, return_status=True)
+    assert status[0] == Status.TOO_FEW_VOWELS.because("no corner vowels")
+    with pytest.warns(UserWarning, match="4 are needed"):
+        assert np.isnan(normalize(same, "nearey1", min_tokens=4)).all()
 
 
 @pytest.mark.parametrize("method", ["lobanov", "nearey2", "labov", "delta-f"])
@@ -147,3 +150,61 @@ def test_which_methods_need_labels():
 def test_bad_input_names_the_cause(table, change, arguments, message):
     with pytest.raises(ValueError, match=message):
         normalize_table(change(table), **arguments)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_rows_that_are_not_ok_have_no_say_and_no_values(table, method):
+    table["status"] = np.where(table.index % 5, "ok", "excluded: overlaps another speaker")
+    table.loc[table.status != "ok", "F1"] *= 3
+    result = normalize_table(table, method)
+    assert result.iloc[::5, 6:-1].isna().all(axis=None)
+    assert (result.normalization_status[::5] == "could not be normalised: the row's status is not ok").all()
+    assert_allclose(
+        result.iloc[:, 6:-1].dropna(), normalize_table(table[table.status == "ok"], method).iloc[:, 6:-1]
+    )
+
+
+def test_a_column_of_social_status_is_not_ours(table):
+    assert (normalize_table(table.assign(status="student")).normalization_status == "ok").all()
+
+
+def test_a_table_or_its_file_can_go_to_normalize_with_units_in_its_header(table, tmp_path):
+    expected = normalize_table(table).F2_lobanov
+    table = table.rename(columns={"F1": "F1 (Hz)", "F2": "F2 [Hz]"})
+    table.to_csv(tmp_path / "table.csv", index=False)
+    assert_allclose(normalize(table).F2_lobanov, expected)
+    assert_allclose(normalize(tmp_path / "table.csv").F2_lobanov, expected)
+
+
+@pytest.fixture
+def tracks(table):
+    """Smooth tracks in twenty slices, with their three cosine terms."""
+    rng, columns = np.random.default_rng(1), {}
+    for name in FORMANTS:
+        terms = table[[name]].to_numpy() * rng.normal([1, 0, 0], [0, 0.1, 0.05], (300, 3))
+        slices = idct(terms * [40, 20, 20], n=20)
+        columns |= {f"{name}_t{k + 1:02}": values for k, values in enumerate(slices.T)}
+        columns |= {f"{name}_dct{k}": values for k, values in enumerate(terms.T)}
+    return pd.concat([table[["speaker", "label"]], pd.DataFrame(columns)], axis=1)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_normalised_terms_are_the_terms_of_the_normalised_track(tracks, method):
+    stem = "Z3_Z2" if method == "bark-difference" else "F2"
+    both = normalize_table(tracks, method).iloc[:, tracks.shape[1] :]
+    expected = dct(both.filter(like=f"{stem}_t").to_numpy())[:, :3] / [40, 20, 20]
+    assert_allclose(both.filter(like=f"{stem}_dct"), expected, atol=1e-9)
+    terms = tracks.filter(regex="speaker|label|dct")
+    alone = normalize_table(terms, method).iloc[:, terms.shape[1] :]
+    assert_allclose(alone.filter(like=f"{stem}_dct"), expected, rtol=2e-3, atol=1e-9)
+
+
+def test_a_long_table_gets_the_wide_tables_values_and_counts_tokens_not_rows(tracks):
+    wide = tracks.filter(regex="speaker|label|_t").assign(token=range(300))
+    wide.loc[:3, "speaker"] = "brief"
+    long = pd.wide_to_long(wide, FORMANTS, "token", "point", sep="_t").reset_index()
+    result = normalize_table(long).sort_values(["token", "point"])
+    assert_allclose(
+        result.F1_lobanov, normalize_table(wide).filter(regex="F1_t.*_lobanov").to_numpy().ravel()
+    )
+    assert result.normalization_status.iloc[0].startswith(Status.TOO_FEW_TOKENS)

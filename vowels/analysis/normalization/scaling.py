@@ -7,8 +7,9 @@ import pandas as pd
 
 from lpcore.checks import Array, Floats, integer
 from lpcore.groups import positive_values, rescale_groups
-from vowels.analysis.columns import Groups
+from vowels.analysis.columns import Groups, in_hertz
 from vowels.analysis.normalization.methods import BARK_PAIRS, Method, bark, reads_labels
+from vowels.analysis.normalization.soundness import default_min_tokens, vowel_faults
 from vowels.analysis.normalization.statistics import (
     Statistics,
     corner_indices,
@@ -20,18 +21,24 @@ from vowels.schema import FormantColumn, Status
 
 Columns = dict[FormantColumn, Floats]
 
+# Counts and means are held for every speaker and label.
+_MOST_CELLS = 10**7
+
 
 class Options(NamedTuple):
     """The arguments of `vowels.normalize` that say how statistics are taken."""
 
     average: str
-    min_tokens: int
+    min_tokens: int | None
+    min_vowels: int
     corners: tuple[Any, Any] | None
+    strict: bool = False
+    rows_per_token: float = 1  # more in a long table
 
 
 class Normalized(NamedTuple):
     """columns: for the Bark differences, a key's number counts through BARK_PAIRS.
-    statuses: one for each speaker, and last that of the rows with no speaker.
+    statuses: one for each speaker, and then that of the rows with no speaker.
     """
 
     columns: Columns
@@ -52,7 +59,10 @@ def _copies(columns: Columns, logarithm: bool = False) -> Columns:
 
 
 def _bark_differences(columns: Columns) -> Columns:
-    barks = {key: bark(hertz) for key, hertz in _copies(columns).items()}
+    copies = _copies(columns)
+    if any(np.isfinite(hertz).any() and not in_hertz(hertz) for hertz in copies.values()):
+        raise ValueError("bark-difference needs formants in hertz, and these are all below 100")
+    barks = {key: bark(hertz) for key, hertz in copies.items()}
     differences = {}
     for place in dict.fromkeys(key._replace(number=0) for key in columns):
         for number, pair in enumerate(BARK_PAIRS, 1):
@@ -64,7 +74,8 @@ def _bark_differences(columns: Columns) -> Columns:
 
 def _basis(values: Columns) -> list[list[Floats]]:
     """For F1, F2, ..., the columns that give its statistics. Tracks count only if there are no points."""
-    chosen = {key: column for key, column in values.items() if key.kind != "slice"} or values
+    points = {key: column for key, column in values.items() if key.kind not in ("slice", "dct")}
+    chosen = points or {key: column for key, column in values.items() if key.kind == "slice"} or values
     numbers = range(1, max(key.number for key in values) + 1)
     return [[column for key, column in chosen.items() if key.number == number] for number in numbers]
 
@@ -73,6 +84,7 @@ def _statistics(
     basis: list[list[Floats]], method: Method, speakers: Groups, labels: Groups | None, options: Options
 ) -> Statistics:
     statistics = token_statistics(basis, speakers.codes, len(speakers.names) + 1)
+    statistics = statistics._replace(tokens=np.ceil(statistics.tokens / options.rows_per_token))
     if labels is not None and reads_labels(method, options.average):
         statistics = statistics._replace(vowel_means=vowel_means(basis, speakers, labels))
         if options.average == "vowels":
@@ -83,16 +95,20 @@ def _statistics(
     return statistics
 
 
-def _reason(method: Method, lacking: Array, too_few: Array) -> str:
+def _reason(method: Method, lacking: Array, too_few: Array, needed: int) -> str:
     """Why a speaker lacks these normalised formants. Both arrays are (formants,)."""
     formants = ", ".join(f"F{index + 1}" for index in np.flatnonzero(lacking))
     if (lacking & too_few).any():
-        return f"speaker has too few tokens with {formants}"
-    return "speaker lacks the corner vowels" if method.corners else f"speaker's {formants} does not vary"
+        return Status.TOO_FEW_TOKENS.because(f"{needed} are needed with {formants}")
+    if method.corners:
+        return Status.TOO_FEW_VOWELS.because("no corner vowels")
+    return Status.NOT_NORMALIZED.because(f"the speaker's {formants} does not vary")
 
 
 def _check(columns: Columns, method: Method, labels: Groups | None, options: Options) -> None:
-    integer(options.min_tokens, "min_tokens")
+    if options.min_tokens is not None:
+        integer(options.min_tokens, "min_tokens=")
+    integer(options.min_vowels, "min_vowels=")
     if reads_labels(method, options.average) and labels is None:
         raise ValueError(f"{method.name} with average={options.average!r} needs the vowel labels")
     if options.corners is not None and not method.corners:
@@ -106,10 +122,16 @@ def _check(columns: Columns, method: Method, labels: Groups | None, options: Opt
 def normalize_columns(
     columns: Columns, method: Method, speakers: Groups, labels: Groups | None, options: Options
 ) -> Normalized:
-    """Normalise points and slices (rows,) in hertz, where 0 and NaN are missing."""
+    """Normalise columns (rows,) in hertz, where 0 and NaN are missing.
+
+    Keys of the kind "dct" hold the slices of tracks that were rebuilt from cosine terms.
+    """
     _check(columns, method, labels, options)
     if method.scaling is None:
         return Normalized(_bark_differences(columns), [Status.OK.value] * (len(speakers.names) + 1))
+    if labels is not None:
+        cells = len(speakers.names) * len(labels.names)
+        integer(cells, "the number of speakers times the number of labels", 0, _MOST_CELLS)
     if method.corners:
         columns = {key: hertz for key, hertz in columns.items() if key.number <= 2}
 
@@ -117,14 +139,28 @@ def normalize_columns(
     basis = _basis(values if method.log_statistics == method.log_values else _copies(columns, logarithm=True))
     with np.errstate(all="ignore"):  # a speaker with no tokens gets NaN
         statistics = _statistics(basis, method, speakers, labels, options)
-        too_few = statistics.tokens < options.min_tokens
+        needed = options.min_tokens or default_min_tokens(statistics, labels, options.strict)
+        too_few = statistics.tokens < needed
         statistics.mean[too_few] = np.nan
+        faults = vowel_faults(
+            basis,
+            statistics,
+            speakers,
+            labels,
+            logarithms=method.log_statistics,
+            min_vowels=1 if options.corners else options.min_vowels,  # named corners are all that is read
+            strict=options.strict,
+        )
+        statistics.mean[:, list(faults)] = np.nan
         centres, scales = (np.broadcast_to(part, too_few.shape) for part in method.scaling(statistics))
     for key, column in values.items():
         rescale_groups(column, speakers.codes, centres[key.number - 1], scales[key.number - 1])
 
-    statuses = [Status.OK.value] * len(speakers.names) + ["speaker is unknown"]
+    statuses = [Status.OK.value] * len(speakers.names) + [Status.NO_SPEAKER.value]
     lacking = np.isnan(centres + scales) & np.array([len(own) > 0 for own in basis])[:, None]
     for speaker in np.flatnonzero(lacking[:, :-1].any(axis=0)):
-        statuses[speaker] = _reason(method, lacking[:, speaker], too_few[:, speaker])
+        if speaker in faults and not too_few[:, speaker].all():
+            statuses[speaker] = Status.TOO_FEW_VOWELS.because(faults[speaker])
+        else:
+            statuses[speaker] = _reason(method, lacking[:, speaker], too_few[:, speaker], needed)
     return Normalized(values, statuses)

@@ -4,12 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lpcore.checks import Array, Floats, integer
+from lpcore.checks import Array, Floats
 from lpcore.groups import group_moments
 from vowels.analysis.columns import Groups
 
-# Vowel means are held for every speaker and label.
-_MOST_CELLS = 10**7
 # A deviation below this share of the mean is rounding error.
 _ROUNDING = 1e-12
 
@@ -55,7 +53,6 @@ def token_statistics(by_formant: list[list[Floats]], groups: Array, count: int) 
 def vowel_means(by_formant: list[list[Floats]], speakers: Groups, labels: Groups) -> Floats:
     """(formants, speakers, labels), with a last label of NaN for the tokens that have none."""
     count, width = len(speakers.names) + 1, len(labels.names) + 1
-    integer(count * width, "the number of speakers times the number of labels", 1, _MOST_CELLS)
     cells = token_statistics(by_formant, speakers.codes * width + labels.codes, count * width)
     means = cells.mean.reshape(-1, count, width)
     means[:, :, -1] = np.nan
