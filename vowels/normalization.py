@@ -1,7 +1,6 @@
 """Vowel normalisation: formants with the speaker's size taken out, for arrays and for tables."""
 
 import os
-import re
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -12,17 +11,19 @@ from numpy.typing import ArrayLike
 
 from lpcore.checks import real_array
 from vowels.analysis.columns import (
+    HEADERS,
     Groups,
     TableLike,
     column,
     formant_titles,
     groups_of,
-    is_long,
+    long_tokens,
     numbers,
+    role_title,
     usable_rows,
 )
 from vowels.analysis.normalization import methods
-from vowels.analysis.normalization.methods import BARK_PAIRS, Method, find_method, reads_labels
+from vowels.analysis.normalization.methods import find_method, normalized_title, reads_labels
 from vowels.analysis.normalization.scaling import Options, normalize_columns
 from vowels.analysis.normalization.terms import normalized_terms, rebuilt_tracks
 from vowels.io.tables import read_table
@@ -32,7 +33,6 @@ from vowels.schema import FormantColumn, Status
 __all__ = ["METHODS", "needs_labels", "normalize", "normalize_table"]
 
 METHODS = tuple(methods.METHODS)
-_UNIT = re.compile(r"[\W_]+hz\W*$", re.IGNORECASE)
 
 
 def needs_labels(method: str, average: str = "tokens") -> bool:
@@ -71,7 +71,7 @@ def normalize(
     average: str = "tokens",
     min_tokens: int | None = None,
     min_vowels: int = 3,
-    corners: tuple[Any, Any] | None = None,
+    corners: Sequence[Any] | None = None,
     return_status: bool = False,
 ) -> Any:
     """Normalise formants speaker by speaker.
@@ -168,14 +168,13 @@ def _chosen_titles(table: pd.DataFrame, columns: Sequence[str] | None) -> dict[F
 def _speakers(table: pd.DataFrame, speaker: str | None) -> Groups:
     if speaker is None:
         return _one_speaker(len(table))
-    return groups_of(column(table, speaker, "normalising by speaker"))
-
-
-def _new_title(key: FormantColumn, titles: dict[FormantColumn, Any], method: Method) -> str:
-    if method.scaling is None:
-        high, low = BARK_PAIRS[key.number - 1]
-        return f"Z{high}_Z{low}{key.suffix}"
-    return f"{_UNIT.sub('', titles[key].strip())}_{method.name.replace('-', '_')}"
+    title = role_title(table, speaker)
+    if title not in table:
+        raise ValueError(
+            f"there is no column named {speaker!r} among {listing(table.columns)}; name the speakers' with "
+            "speaker=, which is None if all rows are one speaker's"
+        )
+    return groups_of(column(table, title, "normalisation"))
 
 
 def normalize_table(
@@ -188,8 +187,9 @@ def normalize_table(
     average: str = "tokens",
     min_tokens: int | None = None,
     min_vowels: int = 3,
-    corners: tuple[Any, Any] | None = None,
+    corners: Sequence[Any] | None = None,
     strict: bool = False,
+    sheet: str | None = None,
 ) -> pd.DataFrame:
     """Add normalised formants to a table: F1_50 gives F1_50_lobanov, and `F1 (Hz)` gives F1_lobanov.
 
@@ -217,6 +217,8 @@ def normalize_table(
     strict : bool
         Judge each speaker by their own tokens alone, never by how they compare with the table's other
         speakers. For a model's input, which may be a single speaker with no labels.
+    sheet : str, optional
+        The sheet to read from a workbook.
 
     Returns
     -------
@@ -234,25 +236,29 @@ def normalize_table(
     """
     chosen = find_method(method)
     if not isinstance(table, pd.DataFrame):
-        table = read_table(table, text=[name for name in (speaker, label) if name])
+        table = read_table(
+            table, sheet=sheet, text=[name for name in (speaker, label, *HEADERS["speaker"]) if name]
+        )
     titles = _chosen_titles(table, columns)
     hertz = rebuilt_tracks({key: numbers(table, title) for key, title in titles.items()}, chosen)
     if not hertz:
         raise ValueError("cosine terms can be normalised only from F1_dct0 on, and in hertz")
     speakers = _one_speaker(len(table)) if chosen.scaling is None else _speakers(table, speaker)
     labels = None
+    label = label and role_title(table, label)
     if reads_labels(chosen, average) or (label in table and chosen.scaling is not None):
         labels = groups_of(column(table, label, chosen.name))
 
     usable = usable_rows(table)
     if not usable.all():
         hertz = {key: np.where(usable, values, np.nan) for key, values in hertz.items()}
-    rows_per_token = len(table) / max(table["token"].nunique(), 1) if is_long(table) else 1
-    options = Options(average, min_tokens, min_vowels, corners, strict, max(rows_per_token, 1))
+    tokens = long_tokens(table)
+    rows_per_token = len(table) / len(tokens.names) if tokens and tokens.names else 1
+    options = Options(average, min_tokens, min_vowels, corners, strict, rows_per_token)
     result = normalize_columns(hertz, chosen, speakers, labels, options)
 
     added: dict[str, Any] = {
-        _new_title(key, titles, chosen): values
+        normalized_title(key, titles, chosen): values
         for key, values in normalized_terms(result.columns, titles).items()
     }
     result.statuses.append(Status.NOT_NORMALIZED.because("the row's status is not ok"))

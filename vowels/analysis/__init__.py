@@ -9,6 +9,7 @@ from vowels.analysis.exclusions import exclude, read_words
 from vowels.analysis.metadata import join_metadata, read_metadata
 from vowels.analysis.outliers import outlier_scores
 from vowels.analysis.recoding import read_rules, recode
+from vowels.analysis.summaries import summarize
 
 __all__ = [
     "apply_corrections",
@@ -20,4 +21,5 @@ __all__ = [
     "read_rules",
     "read_words",
     "recode",
+    "summarize",
 ]

@@ -22,6 +22,10 @@ _NORMALIZED = re.compile(
     r"[fF][1-9].*_(?:log_centre|lobanov|nearey[12]|labov|watt_fabricius|delta_f)"
     r"|Z[23]_Z[12](?:_.+)?|normalization_status"
 )
+HEADERS = {
+    "label": ("label", "vowel", "phone", "phoneme", "class"),
+    "speaker": ("speaker", "speaker_id", "talker", "subject", "participant"),
+}
 _YES = ("true", "yes", "y", "t", "x", "1", "reject", "rejected")
 _NO = ("false", "no", "n", "f", "0")
 
@@ -49,9 +53,13 @@ def groups_of(values: Any) -> Groups:
     return Groups(codes, names)
 
 
-def is_long(table: pd.DataFrame) -> bool:
-    """Whether the table has a row for each token and point, and not one for each token."""
-    return "token" in table and "point" in table
+def long_tokens(table: pd.DataFrame) -> Groups | None:
+    """Each row's token, if the table is long: a row for each `token` and `point`. Otherwise None."""
+    if "point" in table:
+        for title in ("token", "token_input"):  # `read_source` moves a user's own ids to the second
+            if title in table and not table[title].is_unique:
+                return groups_of(table[title])
+    return None
 
 
 def column(table: pd.DataFrame, name: Any, user: str) -> pd.Series:
@@ -59,6 +67,14 @@ def column(table: pd.DataFrame, name: Any, user: str) -> pd.Series:
     if list(table.columns).count(name) != 1:
         raise ValueError(f"{user} needs one column named {name!r}; the table has {listing(table.columns)}")
     return table[name]
+
+
+def role_title(table: pd.DataFrame, name: str) -> Any:
+    """The title `name`, or for "speaker" and "label" another usual one that the table has, as Vowel."""
+    if name in table or name not in HEADERS:
+        return name
+    titles = {header_key(title): title for title in table.columns}
+    return next((titles[key] for key in HEADERS[name] if key in titles), name)
 
 
 def numbers(table: pd.DataFrame, name: Any) -> Floats:

@@ -11,6 +11,7 @@ from vowels.analysis.columns import (
     in_hertz,
     measurements,
     middle_titles,
+    role_title,
     usable_rows,
     with_columns,
 )
@@ -84,9 +85,11 @@ def outlier_scores(
     hertz = np.column_stack([measurements(table, title) for title in titles])
     if np.isfinite(hertz).any() and not in_hertz(hertz):
         raise ValueError(f"outlier scores need {titles[0]} and {titles[1]} in hertz")
-    vowels = groups_of(column(table, label, "an outlier score"))
+    vowels = groups_of(column(table, role_title(table, label), "an outlier score"))
     speakers = groups_of(
-        np.zeros(len(table)) if speaker is None else column(table, speaker, "an outlier score")
+        np.zeros(len(table))
+        if speaker is None
+        else column(table, role_title(table, speaker), "an outlier score")
     )
     rows = usable_rows(table) & speakers.known & vowels.known & np.isfinite(hertz).all(axis=1)
     scores = np.full(len(table), np.nan)

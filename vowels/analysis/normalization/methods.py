@@ -5,18 +5,20 @@ logarithm. So a method is a function from the speakers' statistics to their cent
 """
 
 import re
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from lpcore.checks import Floats, choice
 from vowels.analysis.normalization.statistics import Statistics, nanmean
+from vowels.schema import FormantColumn
 
 # The mean log formant of the speakers in the Atlas of North American English (Labov, Ash & Boberg 2006).
 _ATLAS_LOG_MEAN = 6.896874
 # Syrdal & Gopal (1986): the formants whose distances in Bark are taken.
 BARK_PAIRS = (3, 1), (3, 2), (2, 1)
+_UNIT = re.compile(r"[\W_]+hz\W*$", re.IGNORECASE)
 
 
 class Scaling(NamedTuple):
@@ -124,3 +126,11 @@ def reads_labels(method: Method, average: str) -> bool:
     """Whether the labels have a part in the normalised values."""
     by_vowel = choice(average, "average", {"tokens": False, "vowels": True})
     return method.corners or (by_vowel and method.scaling is not None)
+
+
+def normalized_title(key: FormantColumn, titles: Mapping[FormantColumn, Any], method: Method) -> str:
+    """What a method calls its result for one of these columns. Bark differences count through BARK_PAIRS."""
+    if method.scaling is None:
+        high, low = BARK_PAIRS[key.number - 1]
+        return f"Z{high}_Z{low}{key.suffix}"
+    return f"{_UNIT.sub('', titles[key].strip())}_{method.name.replace('-', '_')}"

@@ -1,5 +1,6 @@
 """Columns of formants, normalised speaker by speaker. Arrays and tables both come here."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,7 +32,7 @@ class Options(NamedTuple):
     average: str
     min_tokens: int | None
     min_vowels: int
-    corners: tuple[Any, Any] | None
+    corners: Sequence[Any] | None
     strict: bool = False
     rows_per_token: float = 1  # more in a long table
 

@@ -1,5 +1,6 @@
 """Each speaker's means and deviations."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -67,7 +68,7 @@ def over_vowels(statistics: Statistics) -> Statistics:
     return statistics._replace(mean=mean, deviation=np.sqrt(scatter / (np.isfinite(means).sum(axis=2) - 1)))
 
 
-def corner_indices(corners: tuple[Any, Any], labels: Groups) -> tuple[int, int]:
+def corner_indices(corners: Sequence[Any], labels: Groups) -> tuple[int, int]:
     if len(corners) != 2 or not all(corner in labels.names for corner in corners):
         raise ValueError(f"corners= must be two of the labels {labels.names}, not {corners!r}")
     return labels.names.index(corners[0]), labels.names.index(corners[1])
