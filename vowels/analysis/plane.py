@@ -74,6 +74,17 @@ def widened(table: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([whole.reset_index(drop=True), pd.DataFrame(along)], axis=1)
 
 
+def widened_features(table: pd.DataFrame, features: Sequence[str]) -> list[str]:
+    """A source's features as `widened` has named them. Empty if they are a long table's plain formants."""
+    if all(name in table for name in features):
+        return list(features)
+    middle = middle_titles(formant_titles(table.columns))
+    if not middle or not all(map(is_normalized, features)):
+        return []
+    suffix = middle[0].removeprefix("F1")
+    return [_STEM.sub(rf"\g<1>{suffix}\g<2>", name) for name in features]
+
+
 def _path(titles: dict[FormantColumn, Any]) -> list[list[Any]]:
     """F1 and F2 in each slice of the track or, if there is none, at each point."""
     for kind in ("slice", "point"):

@@ -12,7 +12,7 @@ from lpcore.groups import group_moments
 from vowels.analysis.columns import TableLike, column, is_normalized, measurements, usable_rows
 from vowels.analysis.normalization.methods import find_method
 from vowels.analysis.overlap import bhattacharyya_distance, clouds, pillai
-from vowels.analysis.plane import Plane, find_plane, row_statuses, widened
+from vowels.analysis.plane import Plane, find_plane, row_statuses, widened, widened_features
 from vowels.corpus import Source, document_reading, read_source
 from vowels.io.text import counted, listing
 from vowels.schema import Status, formant_column
@@ -227,7 +227,7 @@ def summarize(
     tokens = _tokens(source)
     if tokens["label"].isna().all():
         raise ValueError("the table has no labels; name their column with label=")
-    chosen = [name for name in source.features if name in tokens] if features else []
+    chosen = widened_features(tokens, source.features) if features else []
     if method:
         tokens = normalize_table(tokens, method.name, columns=chosen or None)
     plane = find_plane(tokens, chosen, method)

@@ -17,6 +17,21 @@ def command(
     normalize: Annotated[
         str | None, typer.Option(metavar="NAME", help="Normalise each speaker by a method such as lobanov.")
     ] = None,
+    by: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Colour by this column, such as speaker or sex.")
+    ] = None,
+    facet: Annotated[
+        str,
+        typer.Option(
+            metavar="COLUMN|none",
+            help="A panel for each value of this column. [default: for each speaker, if there are few]",
+            show_default=False,
+        ),
+    ] = "auto",
+    means: Annotated[bool, typer.Option("--means", help="Draw only each vowel's mean.")] = False,
+    trajectories: Annotated[
+        bool, typer.Option("--trajectories", help="Draw each vowel's mean path as an arrow.")
+    ] = False,
     coverage: Annotated[
         float, typer.Option(metavar="SHARE", help="The share of its vowel that each ellipse holds.")
     ] = 0.68,
@@ -37,6 +52,10 @@ def command(
             found,
             output,
             normalize=normalize,
+            by=by,
+            facet=facet,
+            means=means,
+            trajectories=trajectories,
             coverage=coverage,
             log=log,
             title=title,

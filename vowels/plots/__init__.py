@@ -4,9 +4,10 @@ Matplotlib is imported when the first picture is drawn.
 """
 
 from vowels.plots.accuracy import accuracy_by_snr, confusion_matrix, weight_triangle
-from vowels.plots.chart import ipa_symbols, vowel_chart
+from vowels.plots.chart import vowel_chart
 from vowels.plots.sources import plot_source
 from vowels.plots.spectra import lp_envelope, spectrogram
+from vowels.plots.symbols import ipa_symbols
 
 __all__ = [
     "accuracy_by_snr",

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from vowels.plots.chart import MOST_LABELS, ipa_symbols
 from vowels.plots.style import GREY, LITERAL, axes, color, legend, lighten
+from vowels.plots.symbols import MOST_LABELS, ipa_symbols
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,7 +25,16 @@ _HEIGHT = 3**0.5 / 2
 def confusion_matrix(true: ArrayLike, predicted: ArrayLike, *, ax: Axes | None = None) -> Axes:
     """For each true label (a row), the percentage of its tokens given each label (the columns).
 
-    true, predicted: (tokens,) labels; ARPAbet is shown as IPA. Missing predictions get a column, "none".
+    Parameters
+    ----------
+    true, predicted : (tokens,) arrays
+        Labels; ARPAbet is shown as IPA. Missing predictions get a column, "none".
+    ax : Axes, optional
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    Axes
     """
     wanted, given = np.asarray(true, dtype=object), np.asarray(predicted, dtype=object)
     if wanted.ndim != 1 or wanted.shape != given.shape or not wanted.size:
@@ -36,7 +45,7 @@ def confusion_matrix(true: ArrayLike, predicted: ArrayLike, *, ax: Axes | None =
     if len(labels) > MOST_LABELS:
         raise ValueError(f"a matrix can show {MOST_LABELS} labels at most, not {len(labels):,}")
     symbols = ipa_symbols(list(labels))
-    columns = symbols + ["none"] * bool(codes.min() < 0)
+    columns = [*symbols, "none"] if codes.min() < 0 else symbols  # a missing one has the code -1, the last
     counts = np.zeros((len(symbols), len(columns)))
     np.add.at(counts, tuple(codes.reshape(2, -1)), 1)
     shares = 100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
@@ -70,8 +79,18 @@ def confusion_matrix(true: ArrayLike, predicted: ArrayLike, *, ax: Axes | None =
 def accuracy_by_snr(snr: ArrayLike, accuracy: Mapping[str, ArrayLike], *, ax: Axes | None = None) -> Axes:
     """One line for each name, from the cleanest speech on the left to the noisiest.
 
-    snr: (levels,) in dB; infinity is clean speech.
-    accuracy: shares from 0 to 1, (levels,) or (runs, levels), which gives a mean and a band of ± 1 sd.
+    Parameters
+    ----------
+    snr : (levels,) array
+        In dB; infinity is clean speech.
+    accuracy : mapping of str to (levels,) or (runs, levels) arrays
+        Shares from 0 to 1. Several runs give their mean, in a band of ± 1 standard deviation.
+    ax : Axes, optional
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    Axes
     """
     levels = np.asarray(snr, dtype=float)
     if levels.ndim != 1 or not levels.size or not (levels > -np.inf).all():
@@ -81,6 +100,7 @@ def accuracy_by_snr(snr: ArrayLike, accuracy: Mapping[str, ArrayLike], *, ax: Ax
         if runs.shape[1:] != levels.shape or (runs < 0).any() or (runs > 100).any():
             raise ValueError(f"{name!r} needs a share from 0 to 1 for each of the {len(levels)} levels")
     noisy = levels[np.isfinite(levels)] if np.isfinite(levels).any() else np.zeros(1)
+    # Clean speech stands a little beyond the least noisy level.
     places = np.minimum(levels, noisy.max() + max(np.ptp(noisy) / 4, 5))
     order = np.argsort(places)
 
@@ -108,8 +128,18 @@ def weight_triangle(
 ) -> Axes:
     """The accuracy of linear fusion at every weighting of three members, with a star at the best.
 
-    search: what `fusion.search_weights` gives for three members on a grid.
-    names: the members. Each has all the weight in its own corner.
+    Parameters
+    ----------
+    search : WeightSearch
+        What `fusion.search_weights` gives for three members on a grid.
+    names : three str
+        The members. Each has all the weight in its own corner.
+    ax : Axes, optional
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    Axes
     """
     from matplotlib.patches import Polygon
     from matplotlib.transforms import Affine2D
@@ -119,6 +149,7 @@ def weight_triangle(
         raise ValueError(
             f"a triangle needs three members and three names, not {grid.shape[1]} and {len(names)}"
         )
+    # A triangle of this many steps has (steps + 1) (steps + 2) / 2 points.
     steps = round((np.sqrt(8 * len(grid) + 1) - 3) / 2)
     places = np.rint(grid * steps).astype(int)
     if steps < 1 or (steps + 1) * (steps + 2) != 2 * len(grid) or not np.allclose(places, grid * steps):
@@ -130,6 +161,7 @@ def weight_triangle(
     corners = np.array([[0, 0], [1, 0], [0.5, _HEIGHT]])
     # The colours go to the better weightings: a single poor corner would otherwise flatten them.
     floor = min(np.nanquantile(cells, 0.05), np.nanmax(cells) - 0.5)
+    # The cells fill half of a square, which a shear turns into the equilateral triangle.
     shear = Affine2D.from_values(1, 0, 0.5, _HEIGHT, 0, 0)
     image = ax.imshow(
         cells, origin="lower", extent=(-0.5 / steps, 1 + 0.5 / steps) * 2, interpolation="nearest",

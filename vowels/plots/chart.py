@@ -1,109 +1,39 @@
-"""The vowel chart."""
+"""The vowel chart, on one pair of axes or in panels."""
 
 from __future__ import annotations
 
 import math
-import re
+import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from vowels.plots.style import GREY, LITERAL, axes, color, lighten
+from lpcore.checks import Array
+from vowels.plots.layers import draw_tokens, notes, orient
+from vowels.plots.style import GREY, LITERAL, axes, legend
+from vowels.plots.symbols import write_symbols
+from vowels.plots.tokens import Look, Tokens, chart_tokens
 
 if TYPE_CHECKING:
+    from matplotlib.artist import Artist
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
-Points = NDArray[np.float64]
-
-MOST_LABELS = 200
-_IPA = {
-    "iy": "i", "ih": "ɪ", "ey": "e", "eh": "ɛ", "ae": "æ", "aa": "ɑ", "ah": "ʌ", "ao": "ɔ", "ow": "o",
-    "uh": "ʊ", "uw": "u", "ux": "ʉ", "er": "ɝ", "ax": "ə", "ix": "ɨ", "axr": "ɚ", "ax-h": "ə̥",
-    "ay": "aɪ", "aw": "aʊ", "oy": "ɔɪ",
-}  # fmt: skip
-_SYMBOL_SIZE = 20
+MOST_PANELS = 100
+_LONGEST_NAME = 40
 
 
-def ipa_symbols(labels: Sequence[object]) -> list[str]:
-    """IPA for ARPAbet vowels in any case, stress digits kept. If one label is not ARPAbet, none changes."""
-    parts = [re.fullmatch(r"([a-z-]+)([012]?)", str(label).lower()) for label in labels]
-    symbols = [_IPA[part[1]] + part[2] for part in parts if part and part[1] in _IPA]
-    return symbols if len(symbols) == len(labels) else [str(label) for label in labels]
+def _swatches(tokens: Tokens) -> list[Artist]:
+    from matplotlib.lines import Line2D
+
+    return [Line2D([], [], color=ink, marker="o", linestyle="") for ink in tokens.inks[:-1]]
 
 
-def _ellipse(points: Points, coverage: float, sigmas: float | None) -> Points | None:
-    """The outline (k, 2) of a contour of the points' covariance, or None where they lie on a line."""
-    if len(points) < 3:
-        return None
-    centre = points.mean(axis=0)
-    variances, directions = np.linalg.eigh(np.cov(points.T))
-    if variances[0] <= 1e-12 * variances[1]:
-        return None
-    spreads = np.sqrt(variances)
-    if sigmas is None:
-        distances = np.hypot(*((points - centre) @ directions / spreads).T)
-        sigmas = float(np.quantile(distances, coverage, method="hazen"))
-    angles = np.linspace(0, 2 * np.pi, 181)
-    return centre + (np.column_stack([np.cos(angles), np.sin(angles)]) * sigmas * spreads) @ directions.T
-
-
-def _in_view(points: Points, codes: NDArray[np.intp]) -> NDArray[np.intp]:
-    """The tokens within some vowel's far fences, so that a few gross errors cannot squeeze the rest."""
-    quartiles = np.array(
-        [np.quantile(points[codes == i], (0.25, 0.75), axis=0) for i in range(codes.max() + 1)]
-    )
-    reach = 3 * np.diff(quartiles, axis=1)
-    low, high = (quartiles - reach).min(axis=(0, 1)), (quartiles + reach).max(axis=(0, 1))
-    return np.flatnonzero(((points >= low) & (points <= high)).all(axis=1))
-
-
-def _frame(ax: Axes, points: Points, log: bool, names: tuple[str, str]) -> None:
-    """F2 grows to the left along the top, F1 downwards on the right, as the tongue lies in the mouth."""
-    from matplotlib.ticker import LogLocator, NullLocator, ScalarFormatter
-
-    if log:
-        ax.set(xscale="log", yscale="log")
-        for axis in (ax.xaxis, ax.yaxis):
-            axis.set_major_locator(LogLocator(subs=(1, 1.5, 2, 3, 4, 6, 8)))
-            axis.set_major_formatter(ScalarFormatter())
-            axis.set_minor_locator(NullLocator())
-    ax.update_datalim(points)
-    ax.margins(0.04)
-    ax.xaxis.set_inverted(True)
-    ax.yaxis.set_inverted(True)
-    ax.autoscale()
-    ax.xaxis.tick_top()
-    ax.xaxis.set_label_position("top")
-    ax.yaxis.tick_right()
-    ax.yaxis.set_label_position("right")
-    ax.set_ylabel(names[0], **LITERAL)
-    ax.set_xlabel(names[1], **LITERAL)
-    lighten(ax)
-
-
-def _write_symbols(ax: Axes, centres: Points, symbols: list[str], colors: list[str]) -> None:
-    """Each symbol on its vowel's mean, or as near as it can be without covering another."""
-    from matplotlib.patheffects import withStroke
-
-    size = _SYMBOL_SIZE if max(map(len, symbols)) <= 3 and len(symbols) <= 30 else 10
-    ax.get_xlim()  # settles the limits, and with them the transform
-    spots = ax.transData.transform(centres) * 72 / ax.figure.dpi
-    halves = np.array([[0.36 * len(symbol) * size + 1, 0.55 * size] for symbol in symbols])
-    steps = np.mgrid[-8:9, -8:9].reshape(2, -1).T * size * 0.4
-    steps = steps[np.argsort(np.hypot(*steps.T), kind="stable")]
-    for i, (symbol, ink) in enumerate(zip(symbols, colors, strict=True)):
-        covers = (np.abs(spots[i] + steps[:, None] - spots[:i]) < halves[i] + halves[:i]).all(axis=2)
-        step = steps[covers.sum(axis=1).argmin()]
-        spots[i] += step
-        pointer = {"arrowstyle": "-", "color": ink, "linewidth": 0.8, "shrinkA": 0, "shrinkB": 0}
-        ax.annotate(
-            symbol, tuple(centres[i]), tuple(step), textcoords="offset points", ha="center", va="center",
-            color=ink, fontsize=size, fontweight="bold", zorder=5, arrowprops=pointer if step.any() else None,
-            path_effects=[withStroke(linewidth=3, foreground="white")], **LITERAL,
-        )  # fmt: skip
+def _margin(tokens: Tokens, look: Look) -> float:
+    """With no dots around them, symbols reach the edge and need room there."""
+    return 0.1 if look.means or tokens.paths.shape[1] > 1 else 0.04
 
 
 def vowel_chart(
@@ -111,6 +41,8 @@ def vowel_chart(
     f2: ArrayLike,
     labels: ArrayLike | None = None,
     *,
+    by: ArrayLike | None = None,
+    means: bool = False,
     coverage: float = 0.68,
     sigmas: float | None = None,
     log: bool = False,
@@ -123,71 +55,152 @@ def vowel_chart(
 ) -> Axes:
     """F1 against F2 on reversed axes: a dot for each token, an ellipse and a symbol for each vowel.
 
-    f1, f2: (tokens,) in hertz or normalised; `names` titles their axes. NaN is counted, not drawn.
-    labels: (tokens,). ARPAbet is shown as IPA, anything else as it is. Tokens with no label are grey.
-    coverage: each ellipse has its vowel's covariance, and is sized to hold this share of its tokens.
-    sigmas: in place of that, the ellipse at this many standard deviations.
-    log: logarithmic axes, with means and ellipses of the logarithms.
-    dots: at most this many tokens, a fixed random choice, are drawn. Far outliers are counted, not drawn.
+    Parameters
+    ----------
+    f1, f2 : (tokens,) or (tokens, places) arrays
+        In hertz, or normalised. A token with NaN is counted, not drawn. With several places, each vowel is
+        drawn as an arrow along its mean trajectory.
+    labels : (tokens,) array, optional
+        ARPAbet is shown as IPA, anything else as it is. Tokens with no label are grey.
+    by : (tokens,) array, optional
+        Groups to tell apart by colour. Each has its own means and ellipses.
+    means : bool
+        Draw only the symbols, at the means.
+    coverage : float
+        Each ellipse has its vowel's covariance, and is sized to hold this share of its tokens.
+    sigmas : float, optional
+        In place of that, the ellipse at this many standard deviations.
+    log : bool
+        Logarithmic axes, with means and ellipses of the logarithms.
+    dots : int
+        At most this many tokens, a fixed random choice, are drawn. Far outliers are counted, not drawn.
         Means and ellipses use every token.
-    symbols: False leaves out the symbols and the note below the chart, for a second layer on the same axes.
-    ink: one colour for all vowels.
-    """
-    from matplotlib.colors import to_rgba_array
+    symbols : bool
+        False leaves out the symbols and the note below the chart, for a second layer on the same axes.
+    ink : str, optional
+        One colour for everything.
+    linewidth : float
+        Of ellipses and arrows, in points.
+    names : (str, str)
+        The titles of the F1 and F2 axes.
+    ax : Axes, optional
+        Where to draw; by default on a new figure.
 
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> ax = vowel_chart([300, 320, 730], [2300, 2250, 1100], ["iy", "iy", "aa"], ax=Figure().subplots())
+    >>> [text.get_text() for text in ax.texts]
+    ['ɑ', 'i', '3 tokens']
+    """
+    look = Look(coverage, sigmas, log, dots, means, linewidth)
+    look.check()
     first, second = np.asarray(f1, dtype=float), np.asarray(f2, dtype=float)
-    given = np.full(first.shape, None) if labels is None else np.asarray(labels, dtype=object)
-    if first.ndim != 1 or not first.shape == second.shape == given.shape:
-        raise ValueError(
-            f"f1, f2 and labels must be (tokens,), not {first.shape}, {second.shape} and {given.shape}"
-        )
-    if not 0 < coverage < 1 or not (sigmas is None or 0 < sigmas < math.inf) or dots < 0:
-        raise ValueError("coverage must lie between 0 and 1, sigmas be positive, and dots not be negative")
-    present = np.isfinite(first) & np.isfinite(second)
-    points = np.column_stack([second, first])[present]
-    if not len(points):
-        raise ValueError("no token has both F1 and F2")
-    if log and points.min() <= 0:
-        raise ValueError("logarithmic axes need positive values")
-    codes, vowels = pd.factorize(np.where(pd.isna(given), "", given)[present], sort=True)
-    if len(vowels) > MOST_LABELS:
-        raise ValueError(f"a chart can tell {MOST_LABELS} labels apart at most, not {len(vowels):,}")
-    named = [i for i, vowel in enumerate(vowels) if vowel != ""]
-    inks = [GREY if vowel == "" else ink or color(i) for i, vowel in enumerate(vowels)]
-    forth, back = (np.log, np.exp) if log else (np.asarray, np.asarray)
+    given = np.full(first.shape[:1], None) if labels is None else np.asarray(labels, dtype=object)
+    groups = given if by is None else np.asarray(by, dtype=object)
+    if (
+        first.ndim not in (1, 2)
+        or first.shape != second.shape
+        or not first.shape[:1] == given.shape == groups.shape
+    ):
+        shapes = ", ".join(str(array.shape) for array in (first, second, given, groups))
+        raise ValueError(f"f1, f2, labels and by must be of one length, and f1 and f2 of one shape: {shapes}")
+    paths = np.stack([first, second], axis=-1)
+    paths = paths[:, None] if first.ndim == 1 else paths
+    present = np.isfinite(paths).all(axis=(1, 2))
+    tokens = chart_tokens(paths[present], given[present], None if by is None else groups[present], look, ink)
 
     ax = axes(ax)
-    centres = np.empty((len(named), 2))
-    for row, i in enumerate(named):
-        own = forth(points[codes == i])
-        centres[row] = back(own.mean(axis=0))
-        if (outline := _ellipse(own, coverage, sigmas)) is not None:
-            ax.plot(*back(outline).T, color=inks[i], linewidth=linewidth, zorder=3)
-    inside = _in_view(forth(points), codes)
-    drawn = np.random.default_rng(0).permutation(inside)[:dots]
-    if len(drawn):
-        size, alpha = np.clip(np.array([400, 15]) / np.sqrt(len(drawn)), (3, 0.2), (22, 0.6))
-        shades = to_rgba_array(inks, alpha)[codes[drawn]]
-        ax.scatter(
-            points[drawn, 0], points[drawn, 1], s=size, c=shades, linewidths=0, rasterized=len(drawn) > 5000
-        )
-    _frame(ax, centres, log, names)
+    drawn = draw_tokens(ax, tokens, look)
+    orient(ax, look, _margin(tokens, look))
+    ax.set_ylabel(names[0], **LITERAL)
+    ax.set_xlabel(names[1], **LITERAL)
     if symbols:
-        if named:
-            _write_symbols(ax, centres, ipa_symbols(list(vowels[named])), [inks[i] for i in named])
-        notes = [f"{len(points):,} tokens"]
-        if 0 < len(drawn) < len(inside):
-            notes.append(f"{len(drawn):,} drawn")
-        elif 0 < len(drawn) < len(points):
-            notes.append(f"{len(points) - len(drawn):,} off the chart")
-        if missing := len(present) - len(points):
-            notes.append(f"{missing:,} more lack F1 or F2")
-        if ax.lines and sigmas is None:
-            notes.append(f"each ellipse holds {100 * coverage:.3g}% of its vowel")
-        elif ax.lines and sigmas:
-            notes.append(f"{sigmas:g}σ ellipses hold {-math.expm1(-(sigmas**2) / 2):.1%} of a normal cloud")
+        write_symbols(ax, drawn.symbols)
         ax.annotate(
-            "; ".join(notes), (0, 0), (0, -5), xycoords="axes fraction", textcoords="offset points", va="top",
-            color=GREY, fontsize="small",
+            "; ".join(notes(tokens, [drawn], int((~present).sum()), look)), (0, 0), (0, -5),
+            xycoords="axes fraction", textcoords="offset points", va="top", color=GREY, fontsize="small",
         )  # fmt: skip
+        if tokens.group_names:
+            legend(ax, _swatches(tokens), tokens.group_names, loc="lower left")
     return ax
+
+
+def _shortened(name: str) -> str:
+    """A long name, such as a path, by its end."""
+    return name if len(name) <= _LONGEST_NAME else "…" + name[1 - _LONGEST_NAME :]
+
+
+def _grid(panels: int, legend_inches: float, titled: bool) -> tuple[Figure, list[Axes], int]:
+    """A figure with this many axes and their number of columns. Margins are fixed in inches, so that the
+    axes have their final size before symbols are placed on them."""
+    from matplotlib.figure import Figure
+
+    columns = panels if panels <= 3 else math.ceil(math.sqrt(panels))
+    rows = math.ceil(panels / columns)
+    panel_width = 7.0 if panels == 1 else float(np.clip(11 / columns, 2.4, 5.4))
+    panel_height = 0.75 * panel_width if panels == 1 else 0.85 * panel_width
+    left, right, bottom, top = 0.2, 0.8 + legend_inches, 0.5, 0.65 + 0.4 * titled
+    width, height = left + columns * panel_width + right, bottom + rows * panel_height + top
+    figure = Figure((width, height))
+    grid = figure.add_gridspec(
+        rows, columns, left=left / width, right=1 - right / width, bottom=bottom / height,
+        top=1 - top / height, wspace=0.04, hspace=0.05,
+    )  # fmt: skip
+    return figure, [figure.add_subplot(grid[index]) for index in range(panels)], columns
+
+
+def chart_figure(
+    tokens: Tokens,
+    panels: Array,
+    panel_names: Sequence[str],
+    look: Look,
+    *,
+    names: Sequence[str],
+    title: str | None,
+    legend_title: str | None,
+    remarks: Sequence[str],
+) -> Figure:
+    """A figure with a panel for each name, all on the same scale. panels: (tokens,) indices of the names."""
+    group_names = [_shortened(name) for name in tokens.group_names]
+    legend_columns = math.ceil(len(group_names) / 26)
+    longest = max(map(len, [*group_names, legend_title or ""]))
+    figure, all_axes, columns = _grid(
+        len(panel_names), legend_columns * (0.55 + 0.075 * longest), bool(title)
+    )
+
+    share = look._replace(dots=math.ceil(look.dots / len(all_axes)))
+    drawn = [draw_tokens(ax, tokens.take(panels == index), share) for index, ax in enumerate(all_axes)]
+    corners = np.concatenate([ax.dataLim.get_points() for ax in all_axes])
+    for index, (ax, name) in enumerate(zip(all_axes, panel_names, strict=True)):
+        ax.update_datalim(corners)
+        orient(ax, look, _margin(tokens, look))
+        on_top, on_right = index < columns, (index + 1) % columns == 0 or index + 1 == len(all_axes)
+        ax.tick_params(top=on_top, labeltop=on_top, right=on_right, labelright=on_right)
+        if len(all_axes) > 1:
+            ax.tick_params(labelsize="small")
+            if not look.log:
+                ax.locator_params(nbins=5)
+        ax.set_xlabel(names[1] if on_top else "", **LITERAL)
+        ax.set_ylabel(names[0] if on_right else "", **LITERAL)
+        write_symbols(ax, drawn[index].symbols)
+        # No vowel is both as front and as open as can be, so that corner is free.
+        ax.text(0.025, 0.025, _shortened(name), transform=ax.transAxes, weight="bold", zorder=6, **LITERAL)
+
+    width, height = figure.get_size_inches()
+    note = "; ".join([*notes(tokens, drawn, 0, look), *remarks])
+    note = textwrap.fill(note, int(16 * width))
+    figure.text(0.2 / width, 0.42 / height, note, va="top", color=GREY, fontsize="small", **LITERAL)
+    if title:
+        figure.suptitle(title, y=1 - 0.12 / height, **LITERAL)
+    if group_names:
+        top = all_axes[0].get_position().y1
+        place = {"loc": "upper right", "bbox_to_anchor": (1, top), "borderaxespad": 0.2, "handletextpad": 0.1}
+        box = legend(figure, _swatches(tokens), group_names, ncols=legend_columns, columnspacing=0.6, **place)
+        box.set_title(legend_title or "")
+        box.get_title().set(**LITERAL)
+    return figure

@@ -1,115 +1,250 @@
 """From a source to a vowel chart on disk."""
 
-import re
+import warnings
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from lpcore.files import StrPath, atomic_write, check_writable
-from vowels.corpus import SourceLike, read_source
+from lpcore.checks import Array, Floats
+from lpcore.files import StrPath
+from vowels.analysis.columns import column, formant_titles, in_hertz, middle_titles
+from vowels.analysis.normalization.methods import Method, find_method
+from vowels.analysis.plane import Plane, find_plane, row_statuses, widened, widened_features
+from vowels.corpus import Source, SourceLike, document_reading, read_source
+from vowels.io.text import counted
 from vowels.measurement import measure
-from vowels.normalization import needs_labels, normalize_table
-from vowels.plots.chart import vowel_chart
+from vowels.normalization import normalize_table
+from vowels.plots.chart import MOST_PANELS, chart_figure
+from vowels.plots.saving import check_picture_path, save_figure
+from vowels.plots.tokens import Look, categories, chart_tokens
+from vowels.schema import Status, formant_column
 
-_FORMATS = (".png", ".pdf", ".svg", ".jpg", ".jpeg")
-_FORMANT = re.compile(r"f([123])(?:[\W_]+([0-9]+(?:\.[0-9]+)?))?(?:[\W_]+hz)?\W*", re.IGNORECASE)
-
-
-def _midpoint_columns(features: Sequence[str]) -> list[str]:
-    """The F1, F2 and any F3 column nearest the middle of the vowel, or else the only two there are."""
-    matches = [match for name in features if (match := _FORMANT.fullmatch(name.strip()))]
-    matches.sort(key=lambda match: abs(float(match[2] or 50) - 50), reverse=True)
-    nearest = {match[1]: match.string for match in matches}
-    if "1" in nearest and "2" in nearest:
-        return [nearest[number] for number in sorted(nearest)]
-    if len(features) != 2:
-        raise ValueError(
-            f"none of {', '.join(features[:12])} are F1 and F2; name two columns with --features"
-        )
-    return list(features)
+# Fox & Jacewicz's (2009) points, which stay clear of the consonants on either side.
+_TRAJECTORY_POINTS = (0.2, 0.35, 0.5, 0.65, 0.8)
+# Up to this many speakers can have a panel each without being asked for.
+_MOST_UNASKED_PANELS = 12
+# A column of numbers with more values than this is cut into quarters.
+_MOST_NUMBERS = 12
 
 
-def _title(column: pd.Series) -> str:
-    """A column named F1 may also hold Bark or normalised values, which are far smaller than any formant."""
-    match = _FORMANT.fullmatch(str(column.name))
-    return f"F{match[1]} (Hz)" if match and column.max() > 100 else str(column.name)
+def _normalized(table: pd.DataFrame, features: Sequence[str], method: Method, whole: bool) -> pd.DataFrame:
+    """The table with the columns that are to be drawn normalised, and no others."""
+    titles = formant_titles(features or table.columns)
+    columns = list(titles.values()) if whole else middle_titles(titles)
+    if not columns:
+        raise ValueError("normalize= needs columns named like F1 and F2, in hertz")
+    unused = [title for title in formant_titles(table.columns).values() if title not in columns]
+    return normalize_table(table.drop(columns=unused), method.name)
 
 
-def _normalized(
-    table: pd.DataFrame, columns: list[str], method: str
-) -> tuple[pd.DataFrame, list[str], list[str]]:
-    """The table with normalised columns, the two of them that make a chart, and the titles of its axes."""
-    plain = {name: f"F{number}" for number, name in enumerate(columns, 1)}
-    given = table[["label", "speaker", "status", *columns]].rename(columns=plain)
-    table = normalize_table(given, method)
-    table["status"] = table["status"].mask(
-        table["status"] == "ok", table.pop("normalization_status").astype(str)
+def _axes(plane: Plane, paths: Floats) -> tuple[list[str], Floats]:
+    """The titles of the two axes, and the paths as they are drawn."""
+    if plane.method and plane.method.scaling is None:
+        # These fall as F1 and F2 rise; turned round, they keep close front vowels at the top left.
+        return ["Z1 − Z3 (Bark)", "Z2 − Z3 (Bark)"], -paths
+    if plane.method:
+        return [f"F{number} ({plane.method.name})" for number in (1, 2)], paths
+    formants = [formant_column(title) for title in plane.middle]
+    if formants[0] and formants[1] and in_hertz(paths):
+        return [
+            f"{formant._replace(kind='plain', place=None).name} (Hz)" for formant in formants if formant
+        ], paths
+    return [str(title) for title in plane.middle], paths
+
+
+def _groups(table: pd.DataFrame, name: str, option: str) -> pd.Series:
+    """A column as categories. Numbers such as ages are cut into four ranges, and a gap is a category too."""
+    values = column(table, name, f"{option}=")
+    if values.dtype.kind in "iuf" and values.nunique() > _MOST_NUMBERS:
+        values = values.astype(float)
+        quarters = pd.qcut(values, 4, labels=False, duplicates="drop")
+        bounds = values.groupby(quarters).agg(["min", "max"]).to_numpy()
+        codes, names = pd.factorize(quarters, sort=True)[0], [f"{low:g}–{high:g}" for low, high in bounds]
+    else:
+        codes, names = categories(values)
+    if (codes < 0).any():
+        codes, names = np.where(codes < 0, len(names), codes), [*names, f"(no {name})"]
+    return pd.Series(pd.Categorical.from_codes(codes, pd.Index(names)))
+
+
+def _share_recordings(table: pd.DataFrame) -> bool:
+    """Whether two speakers talk in one file, as an interviewer and a participant do."""
+    return "file" in table and bool(
+        table[["file", "speaker"]].dropna().drop_duplicates()["file"].duplicated().any()
     )
-    if "Z3_Z1" not in table:
-        return table, list(table.columns.difference(given.columns))[:2], [f"F{k} ({method})" for k in (1, 2)]
-    # These fall as F1 and F2 rise; turned round, they keep close front vowels at the top left.
-    table = table.assign(Z1_Z3=-table["Z3_Z1"], Z2_Z3=-table["Z3_Z2"])
-    return table, ["Z1_Z3", "Z2_Z3"], ["Z1 − Z3 (Bark)", "Z2 − Z3 (Bark)"]
 
 
+def _default_facet(table: pd.DataFrame, by: str | None, normalized: bool) -> str | None:
+    """A few speakers get a panel each, unless the user has shown that they are to be pooled.
+
+    Normalising shows that, and so does colouring by a kind of speaker. But two speakers, or those who share
+    a recording, may be an interviewer and a participant, whom no one means to pool.
+    """
+    speakers, shared = table["speaker"].nunique(), _share_recordings(table)
+    if by and column(table, by, "by=").groupby(table["speaker"]).nunique().max() == 1:
+        return None
+    if 1 < speakers <= _MOST_UNASKED_PANELS and (shared or speakers == 2 or not normalized):
+        return "speaker"
+    if shared:
+        warnings.warn(
+            "speakers who share a recording, such as an interviewer and a participant, are pooled in this "
+            "chart; part them with facet='speaker', or with by= and a column of their roles",
+            stacklevel=3,
+        )
+    return None
+
+
+def _pooling_remarks(table: pd.DataFrame, apart: Sequence[str | None], normalized: bool) -> list[str]:
+    """What the picture must say if one cloud may hold several speakers."""
+    speakers = table["speaker"].nunique()
+    if not speakers:
+        return ["speakers unknown"]
+    if speakers == 1 or "speaker" in apart:
+        return []
+    return [
+        f"{speakers:,} speakers pooled" if normalized else f"{speakers:,} speakers pooled, not normalised"
+    ]
+
+
+def _panels(table: pd.DataFrame, facet: str | None) -> tuple[Array, list[str]]:
+    if facet is None:
+        return np.zeros(len(table), np.intp), [""]
+    codes, names = categories(_groups(table, facet, "facet"))
+    if len(names) > MOST_PANELS:
+        raise ValueError(
+            f"facet= can make {MOST_PANELS} panels at most, and {facet!r} has {len(names):,} values"
+        )
+    return codes, names
+
+
+def _table(
+    found: Source, normalizing: bool, measuring: Callable[[Source], pd.DataFrame]
+) -> tuple[pd.DataFrame, Array]:
+    """A row for each token, and which are to be drawn. A speaker is normalised by all of their vowels."""
+    source, selected = found.with_unselected() if normalizing else (found, np.ones(len(found.tokens), bool))
+    if source.has_audio:
+        table = measuring(source)
+        left_out = source.tokens["token"][~selected]
+        return table, ~table["token"].isin(left_out).to_numpy()
+    table = widened(source.tokens.assign(is_selected=selected))
+    return table, table.pop("is_selected").to_numpy()
+
+
+@document_reading
 def plot_source(
     source: SourceLike,
     output: StrPath,
     *,
     normalize: str | None = None,
+    by: str | None = None,
+    facet: str | None = "auto",
+    means: bool = False,
+    trajectories: bool = False,
     coverage: float = 0.68,
     log: bool = False,
     title: str | None = None,
     ceiling: float | str = "auto",
-    channel: int | None = None,
+    channel: Any = None,
     progress: Callable[[int, int], None] | None = None,
-    **reading: Any,
+    tier: str | None = None,
+    word_tier: str | None = None,
+    labels: str | None = None,
+    labels_from: StrPath | None = None,
+    speaker_from: str | None = None,
+    sheet: str | None = None,
+    label: str | None = None,
+    speaker: str | None = None,
+    features: str | Sequence[str] | None = None,
 ) -> pd.DataFrame:
-    """Save the vowel chart of a source as .png, .pdf, .svg or .jpg.
+    """Save the vowel chart of recordings or of a table of measurements.
 
-    source, and `tier`, `labels`, `speaker_from`, `label`, `speaker`, `features`: as for `read_source`.
-        Audio is measured at each vowel's midpoint, with `ceiling`, `channel` and `progress` as for `measure`.
-        Of a table of measurements, the F1 and F2 nearest the midpoint are drawn, or its only two features.
-    normalize: a method of `normalize_table`, applied to each speaker.
-    coverage, log: as for `vowel_chart`.
+    Parameters
+    ----------
+    source : path, DataFrame or Source
+        Audio is measured at each vowel's midpoint. Of a table, the rows that are ok are drawn, by the F1
+        and F2 nearest the midpoint or by its only two features.
+    output : path
+        A .png, .pdf, .svg or .jpg file.
+    normalize : str, optional
+        A method of `normalize_table`. It reads all of a speaker's vowels, whichever `labels` are drawn.
+    by : str, optional
+        A column whose groups are told apart by colour. Numbers such as ages are cut into four ranges.
+    facet : str or None
+        A column whose groups get a panel each. "auto" gives up to twelve speakers their own, unless they are
+        normalised, more than two, and never share a recording. None or "none" draws one panel.
+    means : bool
+        Draw only each vowel's mean.
+    trajectories : bool
+        Draw each vowel's mean path as an arrow: through a table's track or points, or from 20% to 80%.
+    coverage : float
+        The share of its vowel's tokens that each ellipse holds.
+    log : bool
+        Logarithmic axes, with means and ellipses of the logarithms.
+    title : str, optional
+        A title above the chart.
+    ceiling : "auto" or float
+        For audio: a fixed formant ceiling in hertz, in place of the automatic one.
+    channel : int or "mean", optional
+        For audio: the channel to read, from 1. By default each speaker's own.
+    progress : callable, optional
+        For audio: called with the number of tokens done and their total.
+    {reading options}
 
-    Returns a row for each token: label, speaker, the two columns that were drawn, and status.
+    Returns
+    -------
+    DataFrame
+        A row for each token: label, speaker, the two columns at the vowel's middle, and a status that is
+        "ok" if the token is in the chart.
     """
-    from matplotlib.figure import Figure
+    look = Look(coverage=coverage, log=log, means=means)
+    look.check()
+    method = None if normalize is None else find_method(normalize)
+    found = read_source(
+        source, tier=tier, word_tier=word_tier, labels=labels, labels_from=labels_from,
+        speaker_from=speaker_from, sheet=sheet, label=label, speaker=speaker, features=features,
+    )  # fmt: skip
+    check_picture_path(output, found.inputs)
+    if method and method.scaling:
+        found.check_speakers()
 
-    found = read_source(source, **reading)
-    if Path(output).suffix.lower() not in _FORMATS:
-        raise ValueError(f"cannot write {output}: a picture's name must end in one of {', '.join(_FORMATS)}")
-    check_writable(output, found.inputs)
-    if not 0 < coverage < 1:
-        raise ValueError(f"coverage must be a share between 0 and 1, such as 0.95, not {coverage:g}")
-    if normalize is not None:
-        needs_labels(normalize)  # refuses an unknown name before any audio is read
-    if found.has_audio:
-        table = measure(found, points=0.5, ceiling=ceiling, f0=False, channel=channel, progress=progress)
-        columns = ["F1_50", "F2_50", "F3_50"]
-    else:
-        table, columns = found.tokens.assign(status="ok"), _midpoint_columns(found.features)
-    names = [_title(table[name]) for name in columns]
-    if normalize is not None:
-        table, columns, names = _normalized(table, columns, normalize)
-    columns = columns[:2]
-    table = table[["label", "speaker", *columns, "status"]]
-    lacking = table[columns].isna().any(axis=1)
-    table = table.assign(
-        status=table["status"].mask(lacking & (table["status"] == "ok"), "F1 or F2 is missing")
+    def measuring(tokens: Source) -> pd.DataFrame:
+        points = _TRAJECTORY_POINTS if trajectories else 0.5
+        return measure(tokens, points=points, ceiling=ceiling, f0=False, channel=channel, progress=progress)
+
+    table, selected = _table(found, method is not None, measuring)
+    chosen = widened_features(table, found.features)
+    if trajectories and formant_titles(chosen) and not find_plane(table, chosen).path:
+        chosen = []  # the slices of a track are not among a source's features
+    if method:
+        table = _normalized(table, chosen, method, trajectories)
+    table, plane = table[selected].reset_index(drop=True), find_plane(table, chosen, method)
+    if trajectories and not plane.path:
+        raise ValueError("trajectories need F1 and F2 at two points or more, such as F1_20 and F1_80")
+    names, paths = _axes(plane, plane.paths(table) if trajectories else plane.points(table)[:, None])
+    status = row_statuses(table, plane, paths)
+    ok = status == Status.OK
+    if not ok.any():
+        raise ValueError(f"no token can be drawn; for the first, the reason is: {status[0]}")
+
+    drawn, normalized = table[ok], plane.method is not None
+    if facet == "auto":
+        facet = _default_facet(drawn, by, normalized)
+    elif facet == "none" and facet not in table:
+        facet = None
+    tokens = chart_tokens(paths[ok], drawn["label"], _groups(drawn, by, "by") if by else None, look, None)
+    remarks = _pooling_remarks(drawn, [by, facet], normalized)
+    if not ok.all():
+        remarks.append(f"{counted(int((~ok).sum()), 'other')} left out")
+    figure = chart_figure(
+        tokens, *_panels(drawn, facet), look, names=names, title=title, legend_title=by, remarks=remarks
     )
-    if lacking.all():
-        raise ValueError(f"no token can be drawn; for the first, the reason is: {table['status'].iloc[0]}")
+    save_figure(figure, output)
 
-    figure = Figure((8, 6.4), layout="constrained")
-    ax = figure.subplots()
-    if title:
-        figure.suptitle(title, parse_math=False)
-    first, second = (table[column] for column in columns)
-    vowel_chart(first, second, table["label"], coverage=coverage, log=log, names=(names[0], names[1]), ax=ax)
-    with atomic_write(output) as file:
-        figure.savefig(file, format=Path(output).suffix[1:].lower(), dpi=150)
-    return table
+    middle = table[list(plane.middle)]
+    if method and method.scaling is None:
+        middle = (-middle).set_axis(["Z1_Z3", "Z2_Z3"], axis=1)
+    elif method:
+        middle = middle.set_axis([f"F{k}_{method.name.replace('-', '_')}" for k in (1, 2)], axis=1)
+    return pd.concat([table[["label", "speaker"]], middle], axis=1).assign(status=status)

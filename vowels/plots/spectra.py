@@ -5,21 +5,24 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 import lpcore
 from lpcore import checks
+from lpcore.checks import Floats
 from vowels.plots.style import GREY, axes, color, legend, lighten
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_COLUMNS = 2000
+_EMPHASIS_FROM_HERTZ = 50  # as in the formant analysis
+_SILENCE_DB = -300
 _TRACK_COLORS = ("#e03131", "#1c7ed6", "#f08c00", "#2f9e44", "#ae3ec9")
 
 
-def _decibels(power: NDArray[np.float64]) -> NDArray[np.float64]:
-    return 10 * np.log10(np.maximum(power, 1e-30))
+def _decibels(power: Floats) -> Floats:
+    return 10 * np.log10(np.maximum(power, 10 ** (_SILENCE_DB / 10)))
 
 
 def _transform_size(length: int) -> int:
@@ -38,11 +41,26 @@ def spectrogram(
 ) -> Axes:
     """A broad-band spectrogram, pre-emphasised, with formant tracks as dots.
 
-    signal: (samples,). rate: samples per second.
-    formants: the tracks to draw. None draws the first three of `lpcore.formants`, except in pauses.
-    top: the highest frequency shown, in Hz.
-    window_length: in seconds; the Gaussian window spans twice this. 0.03 shows harmonics.
-    dynamic_range: decibels from black to white.
+    Parameters
+    ----------
+    signal : (samples,) array
+        One channel.
+    rate : float
+        Samples per second.
+    formants : Formants, optional
+        The tracks to draw. None draws the first three of `lpcore.formants`, except in pauses.
+    top : float
+        The highest frequency shown, in Hz.
+    window_length : float
+        In seconds; the Gaussian window spans twice this. 0.03 shows harmonics.
+    dynamic_range : float
+        Decibels from black to white.
+    ax : Axes, optional
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    Axes
     """
     samples, rate = checks.mono(signal), checks.sample_rate(rate)
     length = round(2 * window_length * rate)
@@ -54,12 +72,12 @@ def spectrogram(
         raise ValueError("top and dynamic_range must be positive")
     hop = max(length // 10, len(samples) // _MOST_COLUMNS, 1)
     size, top = _transform_size(length), min(top, rate / 2)
-    emphasized = lpcore.pre_emphasize(samples, np.exp(-2 * np.pi * 50 / rate))
-    window = np.exp(-12 * np.linspace(-1, 1, length) ** 2)
+    emphasized = lpcore.pre_emphasize(samples, np.exp(-2 * np.pi * _EMPHASIS_FROM_HERTZ / rate))
+    window = np.exp(-12 * np.linspace(-1, 1, length) ** 2)  # ends 104 dB down, so no side lobes show
     power = lpcore.power_spectrum(lpcore.frames(emphasized, length, hop), size=size, window=window)
     levels = _decibels(np.nan_to_num(power[:, : int(np.ceil(top / rate * size)) + 1]))
     centres = (np.arange(len(levels)) * hop + length / 2) / rate
-    white = max(levels.max() - dynamic_range, -299)
+    white = max(levels.max() - dynamic_range, _SILENCE_DB + 1)
     if formants is None:
         formants = lpcore.formants(samples, rate, step=max(0.005, hop / rate))
         loud = np.interp(formants.times, centres, levels.max(axis=1)) > white + dynamic_range / 2
@@ -97,7 +115,22 @@ def lp_envelope(
 ) -> Axes:
     """The envelope of one frame's LP filter over the frame's own spectrum, with each peak's frequency.
 
-    frame: (samples,). rate: samples per second. window: a SciPy window name, or None.
+    Parameters
+    ----------
+    frame : (samples,) array
+        The samples of one frame.
+    rate : float
+        Samples per second.
+    order : int
+        The order of the filter.
+    window : str or None
+        The name of a SciPy window.
+    ax : Axes, optional
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    Axes
     """
     samples, rate = checks.mono(frame, "frame"), checks.sample_rate(rate)
     fit = lpcore.lpc(samples, order, window=window)

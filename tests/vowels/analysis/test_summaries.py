@@ -86,8 +86,9 @@ def test_a_long_table_and_a_tables_own_normalised_columns_give_the_same(table):
     ).reset_index()
     long["point"] /= 100
     pd.testing.assert_frame_equal(summarize(long, normalize="lobanov"), expected, check_like=True)
-    named = summarize(normalize_table(table), features="F1_50_lobanov,F2_50_lobanov")
-    pd.testing.assert_frame_equal(named, expected, check_like=True)
+    for own, features in (table, "F1_50_lobanov,F2_50_lobanov"), (long, "F1_lobanov,F2_lobanov"):
+        named = summarize(normalize_table(own), features=features)
+        pd.testing.assert_frame_equal(named, expected, check_like=True)
 
 
 def test_speakers_with_too_little_keep_their_row_with_a_reason(table):
