@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 
 from lpcore.checks import real_array
 from vowels.analysis.columns import (
-    HEADERS,
     Groups,
     TableLike,
     column,
@@ -26,6 +25,7 @@ from vowels.analysis.normalization import methods
 from vowels.analysis.normalization.methods import find_method, normalized_title, reads_labels
 from vowels.analysis.normalization.scaling import Options, normalize_columns
 from vowels.analysis.normalization.terms import normalized_terms, rebuilt_tracks
+from vowels.corpus.tables import HEADERS
 from vowels.io.tables import read_table
 from vowels.io.text import counted, listing
 from vowels.schema import FormantColumn, Status

@@ -11,7 +11,9 @@ import pandas as pd
 
 from lpcore.checks import Array, Floats
 from lpcore.files import StrPath
-from vowels.io.cells import Cells, frame_cells, read_cells
+from vowels.corpus.tables import HEADERS
+from vowels.io.cells import Cells, frame_cells
+from vowels.io.tables import read_cells
 from vowels.io.text import listing
 from vowels.schema import FormantColumn, Status, formant_column, header_key
 
@@ -22,10 +24,6 @@ _NORMALIZED = re.compile(
     r"[fF][1-9].*_(?:log_centre|lobanov|nearey[12]|labov|watt_fabricius|delta_f)"
     r"|Z[23]_Z[12](?:_.+)?|normalization_status"
 )
-HEADERS = {
-    "label": ("label", "vowel", "phone", "phoneme", "class"),
-    "speaker": ("speaker", "speaker_id", "talker", "subject", "participant"),
-}
 _YES = ("true", "yes", "y", "t", "x", "1", "reject", "rejected")
 _NO = ("false", "no", "n", "f", "0")
 
@@ -73,7 +71,7 @@ def role_title(table: pd.DataFrame, name: str) -> Any:
     """The title `name`, or for "speaker" and "label" another usual one that the table has, as Vowel."""
     if name in table or name not in HEADERS:
         return name
-    titles = {header_key(title): title for title in table.columns}
+    titles = {header_key(title): title for title, dtype in table.dtypes.items() if dtype.kind != "f"}
     return next((titles[key] for key in HEADERS[name] if key in titles), name)
 
 

@@ -135,7 +135,8 @@ def _speaker_columns(
     """The scores of each cell, with a `status` that says why one is missing."""
     used = (status == Status.OK) & table["label"].notna().to_numpy()
     tokens = plane.points(table)[used], table["label"].to_numpy(object)[used], cells[used], count
-    summary, reasons = {}, np.full(count, Status.OK.value, object)
+    summary: dict[str, Any] = {}
+    reasons = np.full(count, Status.OK.value, object)
     if area:
         summary |= _area_columns(*tokens)
         reasons[np.isnan(summary["area"])] = Status.TOO_FEW_VOWELS.because("an area needs 3, not on a line")

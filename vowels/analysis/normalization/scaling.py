@@ -159,7 +159,7 @@ def normalize_columns(
 
     statuses = [Status.OK.value] * len(speakers.names) + [Status.NO_SPEAKER.value]
     lacking = np.isnan(centres + scales) & np.array([len(own) > 0 for own in basis])[:, None]
-    for speaker in np.flatnonzero(lacking[:, :-1].any(axis=0)):
+    for speaker in np.flatnonzero(lacking[:, :-1].any(axis=0)).tolist():
         if speaker in faults and not too_few[:, speaker].all():
             statuses[speaker] = Status.TOO_FEW_VOWELS.because(faults[speaker])
         else:

@@ -119,7 +119,7 @@ def vowel_faults(
         vowels = (counts > 0).sum(axis=1)
         variety = np.exp(entr(counts / counts.sum(axis=1, keepdims=True)).sum(axis=1))
         whole = labelled & (vowels >= _WHOLE_SYSTEM) & (variety >= _LEAST_VARIETY)
-        for speaker in np.flatnonzero(labelled[:-1] & (vowels[:-1] < min_vowels)):
+        for speaker in np.flatnonzero(labelled[:-1] & (vowels[:-1] < min_vowels)).tolist():
             faults[speaker] = f"{vowels[speaker]}, where {min_vowels} are needed"
     if len(middles) < 2:
         return faults
@@ -134,7 +134,7 @@ def vowel_faults(
         narrow = (spread < _NARROW * np.nanmedian(spread, axis=1, keepdims=True)).any(axis=0)
         vowel_like = labels is not None and _labels_part_the_tokens(middles, speakers, labels)
         suspect &= narrow | (labelled & vowel_like)
-    for speaker in np.flatnonzero(suspect):
+    for speaker in np.flatnonzero(suspect).tolist():
         edges = " or ".join(edge.name for edge, far in zip(_EDGES, missed[:, speaker], strict=True) if far)
         faults.setdefault(speaker, f"no {edges} vowels")
     return faults
