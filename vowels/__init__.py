@@ -7,7 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from vowels.corpus import read_source
+    from vowels.analysis import apply_corrections, exclude, join_metadata, outlier_scores, recode, summarize
+    from vowels.corpus import read_source, read_table
     from vowels.io.output import write_table
     from vowels.measurement import measure
     from vowels.normalization import normalize, normalize_table
@@ -16,7 +17,8 @@ if TYPE_CHECKING:
     from vowels.studies import reproduce_a, reproduce_b
 
 _HOMES = {
-    "corpus": ("read_source",),
+    "analysis": ("apply_corrections", "exclude", "join_metadata", "outlier_scores", "recode", "summarize"),
+    "corpus": ("read_source", "read_table"),
     "measurement": ("measure",),
     "normalization": ("normalize", "normalize_table"),
     "io.output": ("write_table",),
@@ -27,16 +29,23 @@ _HOMES = {
 
 __all__ = [
     "Recognizer",
+    "apply_corrections",
     "demo",
     "evaluate",
+    "exclude",
+    "join_metadata",
     "measure",
     "normalize",
     "normalize_table",
+    "outlier_scores",
     "plot_source",
     "predict",
     "read_source",
+    "read_table",
+    "recode",
     "reproduce_a",
     "reproduce_b",
+    "summarize",
     "train",
     "write_table",
 ]

@@ -47,6 +47,7 @@ class Status(StrEnum):
     TOO_FEW_TOKENS = "too few tokens of this speaker"
     TOO_FEW_VOWELS = "too few different vowels of this speaker"
     NOT_NORMALIZED = "could not be normalised"
+    NO_F1_F2 = "F1 or F2 is missing"
 
     # Recognition
     NO_LABEL = "no label"
