@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import eigh
 
 from classifiers import MLP, PNN, RBF, CategoryART, Gaussian, State
-from classifiers.base import serial_blas
+from classifiers.blas import serial_blas
 from fusion import Fusion
 from lpcore.checks import Array, Floats
 from vowels.recognition.adaptation import Adapter, group_means

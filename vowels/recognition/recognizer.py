@@ -13,8 +13,7 @@ from fusion import Fusion
 from lpcore.checks import Array, Floats
 from lpcore.files import StrPath, check_writable
 from lpcore.signal import plp
-from vowels.corpus import Source, SourceLike, read_source
-from vowels.corpus.source import step_aside
+from vowels.corpus import Source, SourceLike, read_source, rename_clashes
 from vowels.io.text import listing
 from vowels.recognition.examples import (
     Examples,
@@ -225,7 +224,7 @@ def predict(
     tokens = found.tokens
     if examples.spans is not None:
         tokens = tokens.assign(start=examples.spans[:, 0], end=examples.spans[:, 1])
-    tokens = tokens.rename(columns=step_aside(tokens.columns, added.columns))
+    tokens = tokens.rename(columns=rename_clashes(tokens.columns, added.columns))
     table = found.with_unread(pd.concat([tokens, added], axis=1))
     table.attrs["incomplete"] = examples.incomplete
     return table

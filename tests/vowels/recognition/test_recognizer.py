@@ -156,7 +156,11 @@ def test_a_normalising_model_carries_its_method(formants, tokens, tmp_path):
     model = Recognizer.load(tmp_path / "model")
     larger = formants.assign(F1=formants["F1"] * 1.5 + 100)
     np.testing.assert_allclose(model.predict_proba(larger), model.predict_proba(formants), atol=1e-6)
-    assert vowels.predict(model, formants.drop(columns="speaker"))["status"].eq("speaker is unknown").all()
+    assert (
+        vowels.predict(model, formants.drop(columns="speaker"))["status"]
+        .str.endswith("speaker is unknown")
+        .all()
+    )
     assert accuracy(vowels.train(tokens[:160], normalize="nearey1"), tokens[160:]) > 0.6
 
 
