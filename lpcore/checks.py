@@ -4,7 +4,6 @@ import math
 import operator
 import sys
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any, TypeVar
 
 import numpy as np
@@ -38,9 +37,9 @@ def integer(value: Any, name: str, lowest: int = 1, highest: int | None = None) 
 
 def number(value: Any, name: str, lowest: float = -math.inf, highest: float = math.inf) -> float:
     """A finite real number within closed bounds."""
-    if isinstance(value, np.ndarray | np.generic) and not value.ndim:
+    if isinstance(value, (np.ndarray, np.generic)) and not value.ndim:
         value = value.item()
-    if not isinstance(value, int | float | np.floating) or not -_LARGEST <= value <= _LARGEST:
+    if not isinstance(value, (float, int, np.floating)) or not -_LARGEST <= value <= _LARGEST:
         raise ValueError(f"{name} must be a finite number, not {value!r}")
     if not lowest <= value <= highest:
         bound = f"at least {lowest:g}" if value < lowest else f"at most {highest:g}"
@@ -81,9 +80,11 @@ def samples(values: ArrayLike, name: str = "signal") -> NDArray[Any]:
 
 def precision(dtype: DTypeLike) -> np.dtype[Any]:
     """The `dtype` argument of a call that can work in single precision."""
-    with suppress(TypeError, ValueError):
+    try:
         if dtype is not None and (checked := np.dtype(dtype)) in _PRECISIONS:
             return checked
+    except (TypeError, ValueError):
+        pass
     raise ValueError(f"dtype must be np.float32 or np.float64, not {dtype!r}")
 
 

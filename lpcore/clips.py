@@ -38,6 +38,8 @@ def is_list(signals: Any) -> bool:
 
 def checked(signals: Any, name: str = "signals") -> list[Array]:
     """Each signal of a list as one channel of samples."""
+    if len(signals) > 2 and all(isinstance(row, list | tuple) and 0 < len(row) <= 2 for row in signals):
+        raise ValueError(f"{name} looks like a list of (left, right) pairs: {checks.STEREO_HINT}")
     return [
         signal
         if type(signal) is np.ndarray and signal.ndim == 1 and signal.dtype.kind in "fi"  # the quick way

@@ -82,7 +82,9 @@ class Analysis(NamedTuple):
     def sample_ns(self, length: int) -> float:
         """A rough cost of one sample of a frame."""
         solving = self.order**3 / 24 if self.method == COVARIANCE else 0
-        return ((self.order + 6) / 18 + solving / max(length, 1)) * self.dtype.itemsize / 8
+        double_ns = (self.order + 6) / 30 + solving / max(length, 1)
+        # Float32 takes half of that, and gains from still longer blocks, as each has a second pass to set up.
+        return double_ns if self.dtype == _DOUBLE else double_ns / 8
 
     def new_results(self, frames: int, count: int | None = None, *, reflection: bool = False) -> Results:
         """Room for so many frames, with `count` features if that is not the order."""
@@ -102,7 +104,8 @@ class Analysis(NamedTuple):
             return
         single, count = self.dtype != _DOUBLE, out.features.shape[1]
         scratch = new_scratch(int(frames.lengths[-1]), self.order, count, self.method, self.dtype)
-        analyser(self.method, single, self.centre)(frames, self.order, self.kind, out, scratch)
+        rounded = frames._replace(windows=frames.windows.astype(self.dtype)) if single else frames
+        analyser(self.method, single, self.centre)(rounded, self.order, self.kind, out, scratch)
         if single and (again := np.flatnonzero(out.status == codes.NEEDS_DOUBLE)).size:
             double = self._replace(dtype=_DOUBLE)
             exact = double.new_results(len(again), count, reflection=bool(out.reflection.size))

@@ -1,6 +1,7 @@
 """Pre-emphasis, and filtering by a predictor in both directions."""
 
 import math
+from functools import partial
 from typing import Any, overload
 
 import numpy as np
@@ -14,6 +15,7 @@ from lpcore.kernels.simd.vector import LANES, aligned
 from lpcore.lp.framing import readable
 from lpcore.parallel import run_blocks
 
+_AT_REST = checks.frozen(np.zeros(1))
 _SAMPLES_PER_CALL = 1 << 18  # so that Ctrl-C is noticed
 _SHORTEST_HOP_FOR_LANES = 8  # below it, transposing each frame's predictors costs more than lanes save
 
@@ -63,7 +65,7 @@ def _prepared(
     if array.shape[:-1] != leading:
         array = np.broadcast_to(array, (*leading, samples))
     past = checks.frozen(np.zeros(order)) if state is None else _checked_state(state, (*leading, order))
-    model = Filter(rows.reshape(-1, frames, order), step, offset, past.reshape(-1, order))
+    model = Filter(rows.reshape(-1, frames * order), frames, step, offset, past.reshape(-1, order))
     return readable(array).reshape(math.prod(leading), samples), model, leading
 
 
@@ -233,7 +235,7 @@ def pre_emphasize(
         The sample before this chunk, which is otherwise 0. Give 0 for the first chunk, and then what the
         previous call returned, as with SciPy's `zi`.
     dtype : np.float64 or np.float32
-        Of the result.
+        Of the arithmetic and the result.
 
     Returns
     -------
@@ -248,11 +250,12 @@ def pre_emphasize(
     array([2., 3., 2.])
     """
     array, coefficient = checks.samples(signal), checks.number(coefficient, "coefficient")
-    shape = (*array.shape[:-1], 1)
     if state is None:
         checks.refuse_channels_last(array)
-    past = checks.frozen(np.zeros(shape)) if state is None else _checked_state(state, shape)
+    past = _AT_REST if state is None else _checked_state(state, (*array.shape[:-1], 1))
     out = np.empty(array.shape, checks.precision(dtype))
-    flat, before, target = readable(array).reshape(-1), past.reshape(-1), out.reshape(-1)
-    run_blocks(lambda *block: emphasize_rows(flat, before, coefficient, *block, target), out.size, 0.2)
+    work = partial(
+        emphasize_rows, readable(array).ravel(), array.shape[-1], past.ravel(), coefficient, out.ravel()
+    )
+    run_blocks(work, out.size, 0.1)
     return out if state is None else (out, _final_state(past, array))

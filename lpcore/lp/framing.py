@@ -209,7 +209,7 @@ class Segments:
                 windows = checks.frozen(np.concatenate(each))
             work(Frames(source, starts[rows], lengths, windows), rows)
 
-        run_blocks(block, self.count - skip, self.longest * sample_ns + 50, multiple=MOST_LANES)
+        run_blocks(block, self.count - skip, (self.longest + 50) * sample_ns, multiple=MOST_LANES)
 
     def _run_copies(self, work: Callable[[Frames, slice], None], block: slice) -> None:
         """For a stack that kernels cannot read where it lies: a few frames at a time, as float64."""

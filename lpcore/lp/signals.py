@@ -17,7 +17,7 @@ from lpcore.lp.conversion import KINDS, MAX_CEPSTRA
 from lpcore.lp.framing import MAX_LENGTH, MOST_LANES, Window, readable_dtype, window_weights
 from lpcore.parallel import run_blocks
 
-_SAMPLES_PER_PASS = 1 << 18
+_SAMPLES_PER_BATCH, _SAMPLES_PER_PASS = 1 << 19, 1 << 18
 _LEAST_ERROR = float(np.finfo(np.float32).tiny)  # keeps the gain of silence finite
 
 
@@ -146,14 +146,13 @@ def _analyse_list(
     edges = np.concatenate([[0], np.cumsum(counts)])
     results = analysis.new_results(edges[-1], count)
     dtypes = {signal.dtype for signal in signals}
+    joined = readable_dtype(dtypes.pop()) if len(dtypes) == 1 else np.float64
 
     def work(batch: clips.Batch) -> None:
         _analyse_batch(batch, framing, analysis, results, edges[batch.rows.start : batch.rows.stop + 1])
 
     sample_ns = analysis.sample_ns(framing.length) * framing.length / framing.hop
-    clips.run_batches(
-        work, signals, sample_ns, dtype=readable_dtype(dtypes.pop()) if len(dtypes) == 1 else float
-    )
+    clips.run_batches(work, signals, sample_ns, dtype=joined, size=_SAMPLES_PER_BATCH)
     if not gain:
         return results.features, counts
     return np.column_stack([0.5 * np.log(np.maximum(results.error, _LEAST_ERROR)), results.features]), counts

@@ -74,7 +74,7 @@ def power_spectrum(
 
 @lru_cache(2)
 def _delays(points: int, order: int) -> Floats:
-    frequencies = np.arange(padded(points, TILE)).reshape(-1, 1, TILE) * (np.pi / (points - 1))
+    frequencies = np.arange(padded((points + 1) // 2, TILE)).reshape(-1, 1, TILE) * (np.pi / (points - 1))
     phases = frequencies * np.arange(1, order + 1)[:, None]
     return np.stack([np.cos(phases), np.sin(phases)], axis=2, out=aligned(len(phases), order, 2, TILE))
 
@@ -107,7 +107,9 @@ def envelope(predictor: ArrayLike, error: ArrayLike = 1.0, *, points: int = 257)
     table, out = _delays(points, rows.shape[1]), np.empty((len(rows), points))
 
     def work(start: int, stop: int) -> None:
-        envelope_rows(rows[start:stop], gains[start:stop], table, out[start:stop], aligned(len(table) * TILE))
+        envelope_rows(
+            rows[start:stop], gains[start:stop], table, out[start:stop], aligned(2, len(table) * TILE)
+        )
 
-    run_blocks(work, len(rows), points * (1 + rows.shape[1] / 10))
+    run_blocks(work, len(rows), points * (0.5 + rows.shape[1] / 30))
     return out.reshape(*shape, points)

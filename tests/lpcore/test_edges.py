@@ -9,13 +9,15 @@ from numpy.testing import assert_equal
 import lpcore
 from tests.guarded import guarded
 
-COUNTS = (0, 1, 3, 4, 5, 7, 8, 9, 17)
+COUNTS = (0, 1, 3, 4, 5, 7, 8, 9, 16, 17)
 
 ON_ROWS = {
     "autocorrelation": lambda x: lpcore.autocorrelation(x, x.shape[1] - 1, window="hann"),
     "lpc": lambda x: [
         lpcore.lpc(x, x.shape[1] - 1, method=m) for m in ("autocorrelation", "burg", "covariance")
     ],
+    "float32": lambda x: [lpcore.lpc(x, x.shape[1] - 1, dtype="f4"), lpcore.power_spectrum(x, dtype="f4")],
+    "from roots": lpcore.predictor_from_roots,
     "levinson": lpcore.levinson,
     "convert": lambda x: [
         lpcore.convert(x, "reflection", kind) for kind in ("predictor", "lar", "cepstrum", "lsf")
@@ -27,6 +29,11 @@ ON_ROWS = {
 ON_SIGNALS = {
     "spans": lambda x: lpcore.features(x, 2, spans=[[0, 5], [len(x) - 7, len(x)], [0, len(x)]]),
     "view": lambda x: lpcore.features(lpcore.frames(x, len(x) - 9, 1), 3),
+    "signals": lambda x: [
+        lpcore.signal_features(x, 23, 5, pre_emphasis=0.9, center=c) for c in (False, True)
+    ],
+    "emphasis": lpcore.pre_emphasize,
+    "filters": lambda x: [lpcore.residual(x, np.full((9, 3), 0.1), hop=hop) for hop in (1, 5, 300)],
     "resample": lambda x: [lpcore.resample(x, 16000, rate) for rate in (11000, 9999.5, 16000, 22050)],
     "formants": lambda x: [lpcore.formants(x, 16000, method=m) for m in ("burg", "autocorrelation")],
     "automatic": lambda x: lpcore.auto_formants(

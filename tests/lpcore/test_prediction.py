@@ -107,6 +107,16 @@ def test_spans_equal_separate_calls(method, window):
     )
 
 
+@pytest.mark.parametrize("window", [None, "hann"])
+def test_a_short_span_gets_a_status_and_spoils_nothing(window):
+    signal = speech_like(1, 500)[0]
+    model = lpcore.lpc(signal, 8, window=window, spans=[[0, 100], [7, 15], [9, 9], [50, 300]])
+    assert list(model.status) == [Status.OK, Status.TOO_SHORT, Status.TOO_SHORT, Status.OK]
+    assert all(np.isnan(values[1:3]).all() for values in model[:3])
+    assert_array_equal(model.predictor[3], lpcore.lpc(signal[50:300], 8, window=window).predictor)
+    assert lpcore.lpc(signal, window=window, spans=[[3, 3]]).status == Status.TOO_SHORT
+
+
 LAYOUTS = {
     "int16": lambda x: x.astype("i2"),
     "int32": lambda x: x.astype("i4"),

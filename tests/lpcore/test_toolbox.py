@@ -1,9 +1,9 @@
-"""Roots, spectra and filters."""
+"""Roots and spectra."""
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.signal import freqz, lfilter
+from scipy.signal import freqz
 
 import lpcore
 from tests.lpcore.test_conversion import predictors
@@ -43,6 +43,22 @@ def test_awkward_roots():
     assert_same_roots(found[4], np.array([1, -1, 1j, -1j]), 1e-14)
 
 
+@pytest.mark.parametrize("order", [1, 2, 11, 48, 130])
+def test_roots_lead_back_to_their_predictor_in_any_order(order):
+    rows = predictors(order)
+    found = lpcore.roots(rows)
+    by_angle = np.take_along_axis(found, np.angle(found).argsort(), -1)
+    assert_allclose(lpcore.predictor_from_roots(by_angle), rows, atol=1e-9 * abs(rows).max())
+
+
+def test_predictor_from_roots_matches_numpy_and_refuses_unpaired_roots():
+    poles = [0.3, 0.2 + 0.9j, -1.5, 0.2 - 0.9j]
+    found = lpcore.predictor_from_roots([poles, [np.nan, 0, 0, 0]])
+    assert_allclose(found, [-np.poly(poles)[1:], [np.nan] * 4], atol=1e-14)
+    with pytest.raises(ValueError, match=r"conjugate pairs.* row 1"):
+        lpcore.predictor_from_roots([poles, [0.3, 0.2 + 0.9j, -1.5, 0.2 - 0.8j]])
+
+
 def test_resonances_recover_chosen_poles():
     frequencies, bandwidths = np.array([2500, 30, 500, 4000]), np.array([120, 50, 60, -200])
     poles = np.exp((2j * frequencies - bandwidths) * np.pi / 10_000)
@@ -68,47 +84,6 @@ def test_envelope_matches_scipy(points):
         *model[::2], lpcore.envelope(model.predictor, model.error, points=points), strict=True
     ):
         assert_allclose(ours, error * abs(freqz(1, np.r_[1, -row], np.linspace(0, np.pi, points))[1]) ** 2)
-
-
-@pytest.mark.parametrize(("order", "samples"), [(1, 1), (5, 3), (12, 257), (40, 1000), (3, 300_000)])
-def test_filters_match_scipy(order, samples):
-    signals, rows = speech_like(9, samples), predictors(order, 9)
-    errors = [lfilter(np.r_[1, -row], 1, signal) for row, signal in zip(rows, signals, strict=True)]
-    assert_allclose(lpcore.residual(signals, rows), errors, atol=1e-11)
-    assert_allclose(lpcore.synthesize(errors, rows), signals, atol=1e-9)
-    shared = lfilter(np.r_[1, -rows[0]], 1, signals[None])
-    assert_allclose(lpcore.residual(signals[None], rows[0]), shared, atol=1e-11)
-    assert_allclose(lpcore.synthesize(errors[0], rows)[0], signals[0], atol=1e-9)
-
-
-def test_filters_follow_a_changing_predictor():
-    signal, rows = speech_like(1, 1000)[0], predictors(6, 11)
-    each = np.array([lfilter(np.r_[1, -row], 1, signal) for row in rows])
-    error = lpcore.residual(signal, rows, hop=77)
-    assert_allclose(error, each[np.minimum(np.arange(1000) // 77, 10), np.arange(1000)], atol=1e-12)
-    assert_allclose(lpcore.synthesize(error, rows, hop=77), signal, atol=1e-10)
-
-
-def test_pre_emphasis():
-    assert_allclose(
-        lpcore.pre_emphasize(np.array([2, 4, -30_000, 30_000], "i2"), 0.5), [2, 3, -30_002, 45_000]
-    )
-    assert lpcore.pre_emphasize([]).shape == (0,)
-
-
-@pytest.mark.parametrize("channels", [1, 2])
-@pytest.mark.parametrize(
-    ("function", "argument"),
-    [
-        (lpcore.pre_emphasize, 0.9),
-        (lpcore.residual, [0.9]),
-        (lpcore.synthesize, [0.9]),
-        (lpcore.add_noise, 10),
-    ],
-)
-def test_channels_on_the_last_axis_are_refused(function, argument, channels):
-    with pytest.raises(ValueError, match="stereo"):
-        function(np.ones((100, channels)), argument)
 
 
 @pytest.mark.parametrize(

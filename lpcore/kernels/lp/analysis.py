@@ -30,8 +30,9 @@ from lpcore.kernels.simd.vector import (
 AUTOCORRELATION, BURG, COVARIANCE = range(3)
 
 # Rounding the lags moves the cepstrum in proportion to energy / error × |A|², and for long frames to the root
-# of their length. Below this much, float32 stays within 2e-3 of float64: bench/test_single.py checks it.
+# of their length. On speech the worst factor seen was 5e-7, so below this much the move is under 2e-3.
 _WORST_SINGLE_CONDITION, _USUAL_LENGTH = 2000.0, 400
+_OTHER_METHODS = 4.0  # they subtract the frame's ends from the lags, which was seen to triple the move
 
 
 class Frames(NamedTuple):
@@ -94,11 +95,13 @@ def _centre_and_window(block: Array, length: int, window: Array) -> Vec:
 
 
 @kernel(inner=True)
-def _single_suffices(energy: Vec, error: Vec, predictor: Array, order: int, length: int) -> Mask:
+def _single_suffices(energy: Vec, error: Vec, predictor: Array, order: int, length: int, method: int) -> Mask:
     norm = splat(1.0, energy)
     for j in range(order):
         norm = fma(get(predictor, j), get(predictor, j), norm)
     limit = _WORST_SINGLE_CONDITION / max(1.0, length / _USUAL_LENGTH) ** 0.5
+    if method != AUTOCORRELATION:
+        limit /= _OTHER_METHODS
     return (energy / error * norm < limit) & (energy > 1e-25) & (energy < 1e30) & (error > 0.0)
 
 
@@ -150,7 +153,7 @@ def analyser(method: int, single: bool, centre: bool) -> Kernel:
             if method != COVARIANCE:
                 step_up(k, order, d)
             if single:
-                sound = _single_suffices(energy, error, d, order, length) & (status == OK)
+                sound = _single_suffices(energy, error, d, order, length, method) & (status == OK)
                 status = select(sound, OK, NEEDS_DOUBLE)
             write_lanes(status, results.status, first, count)
             write_lanes(select(energy < np.inf, error / scale / scale, np.nan), results.error, first, count)

@@ -1,13 +1,12 @@
 """First-order pre-emphasis, alone and while laying many signals out for framing.
 
-The arithmetic is float64 whatever is read or written, so float32 results are rounded only once.
+The arithmetic has the precision of the output.
 """
 
 from typing import NamedTuple
 
-from lpcore.kernels.lp.filters import multiply_add
 from lpcore.kernels.simd.compile import Array, kernel
-from lpcore.kernels.simd.vector import LANES, fma, load, store
+from lpcore.kernels.simd.vector import fma, lane, lanes, load, splat, store
 
 
 class Signals(NamedTuple):
@@ -29,21 +28,24 @@ def _emphasize(
         for i in range(count):
             target[i] = given[i]
         return
-    for i in range(count if count <= LANES else 1):
-        out[at + i] = multiply_add(-coefficient, x[start + i - 1] if i else before, x[start + i])
-    if count > LANES:
-        for step in range((count + LANES - 2) // LANES):
-            i = min(1 + step * LANES, count - LANES)  # the last vector overlaps the one before
-            store(out, at + i, fma(-coefficient, load(x, start + i - 1), load(x, start + i)))
+    width = lanes(out)
+    for i in range(count if count <= width else 1):
+        previous = splat(x[start + i - 1] if i else before, out)
+        out[at + i] = lane(fma(-coefficient, previous, x[start + i]), 0)
+    if count > width:
+        for step in range((count + width - 2) // width):
+            i = min(1 + step * width, count - width)  # the last vector overlaps the one before
+            store(out, at + i, fma(-coefficient, load(x, start + i - 1, out), load(x, start + i, out)))
 
 
 @kernel
-def emphasize_rows(rows: Array, before: Array, coefficient: float, first: int, stop: int, out: Array) -> None:
-    """Samples first to stop of flat rows of one length. before: (rows,), the sample before each row."""
-    length = rows.size // before.size
+def emphasize_rows(
+    rows: Array, length: int, before: Array, coefficient: float, out: Array, first: int, stop: int
+) -> None:
+    """Samples first to stop of flat rows of one length. before: (rows or 1,), the sample before each row."""
     for row in range(first // length, (stop - 1) // length + 1):
         start, end = max(row * length, first), min((row + 1) * length, stop)
-        previous = before[row] if start == row * length else rows[start - 1]
+        previous = before[min(row, before.size - 1)] if start == row * length else rows[start - 1]
         _emphasize(rows, start, end - start, previous, coefficient, out, start)
 
 
