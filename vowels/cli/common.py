@@ -70,7 +70,8 @@ _READING = {
     "labels": ("REGEX", "Take the labels that this matches in full, not the vowels."),
     "speaker_from": (
         "RULE",
-        "tier, folder, file, none, or a regular expression whose (group) finds the speaker in the path.",
+        "tier, folder, file, folder+tier, file+tier, source, none, or a regular expression whose (group) "
+        "finds the speaker in the path.",
     ),
     "sheet": ("NAME", "The sheet to read, in a workbook with several."),
     "label": ("COLUMN", "The table's column of labels."),

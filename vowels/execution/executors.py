@@ -3,15 +3,18 @@
 import threading
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import Executor, as_completed
+from concurrent.futures import Executor, Future
+from queue import Empty, SimpleQueue
 from typing import TypeVar
 
 from lpcore.parallel import run_blocks, thread_count
+from vowels.execution.cluster import ClusterExecutor
 from vowels.forking import forked_workers
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
+_CHECK_SECONDS = 2.0  # of silence from a cluster, before asking whether it is still there
 _TASK_NS = 1e9  # so long that the thread driver hands tasks out one by one
 
 
@@ -22,15 +25,27 @@ def on_executor(
     executor: Executor,
 ) -> None:
     """Call collect(run(task)) for every task, in any order. `collect` is called on this thread."""
-    futures = set()
+    check = executor.check if isinstance(executor, ClusterExecutor) else lambda: None
+    pending: set[Future[Result]] = set()
+    finished: SimpleQueue[Future[Result]] = SimpleQueue()
     try:
         for task in tasks:
-            futures.add(executor.submit(run, task))
-        for future in as_completed(futures):
-            futures.remove(future)
+            pending.add(future := executor.submit(run, task))
+            future.add_done_callback(finished.put)
+        while pending:
+            try:
+                future = finished.get(timeout=_CHECK_SECONDS)
+            except Empty:
+                check()
+                continue
+            pending.remove(future)
+            if future.cancelled() or future.exception():
+                check()
+            if future.cancelled():
+                raise ConnectionError("the executor dropped a task, as Dask does when its scheduler is lost")
             collect(future.result())
     finally:
-        for future in futures:
+        for future in pending:
             future.cancel()
 
 

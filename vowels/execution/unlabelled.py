@@ -19,8 +19,8 @@ from vowels.io.audio import Channel, check_channel, one_channel, open_audio
 from vowels.io.decoding import AudioError
 from vowels.io.text import counted
 
-# A recording is searched a block at a time, with enough on each side that no vowel is cut.
-_BLOCK_SECONDS, _OVERLAP_SECONDS = 60, 3
+# A recording is searched in blocks, with all the context on each side that `find_vowels` uses.
+_BLOCK_SECONDS, _OVERLAP_SECONDS = 120, 11
 _LOWEST_RATE = 6000
 _CROSSTALK = 6.0  # dB by which a sound stands out more on another talker's channel
 

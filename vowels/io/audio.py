@@ -1,7 +1,7 @@
 """Audio files, by content and not by name: WAV, FLAC, NIST SPHERE and whatever else libsndfile reads."""
 
 import os
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cached_property
 from numbers import Integral
 from pathlib import Path
@@ -64,7 +64,7 @@ class AudioFile:
 
     def __init__(self, path: StrPath) -> None:
         self._path = path
-        self._chatters = os.fspath(path)[-4:].lower() in (".mp3", ".mp2")
+        self._is_mpeg = os.fspath(path)[-4:].lower() in (".mp3", ".mp2")
         with self._quiet():
             self._decoder = open_decoder(path)
         decoder = self._decoder
@@ -77,7 +77,7 @@ class AudioFile:
                 f"the limits are {MOST_CHANNELS} channels and {LOWEST_RATE} to {HIGHEST_RATE} Hz"
             )
         container, coding = decoder.format, decoder.subtype
-        self._chatters = coding.startswith("MPEG")
+        self._is_mpeg = coding.startswith("MPEG")
         self._stated_frames: int | None = decoder.frames if decoder.frames < _UNKNOWN_LENGTH else None
         self.seeks = container in _EXACT_FORMATS and coding in _EXACT_CODINGS and bool(self._stated_frames)
         self.may_be_nonfinite = coding in ("FLOAT", "DOUBLE")
@@ -125,7 +125,7 @@ class AudioFile:
         return self._kept[: last - first].copy() if self._position >= first else self._kept[:0]
 
     def _quiet(self) -> AbstractContextManager[None]:
-        return muted_stderr() if self._chatters else nullcontext()
+        return muted_stderr() if self._is_mpeg else nullcontext()
 
     def _seek(self, first: int) -> None:
         try:
@@ -136,17 +136,28 @@ class AudioFile:
 
     def _decode(self, count: int) -> Array:
         samples = np.empty((count, self.channels), self._dtype)
-        try:
-            if self._chatters:
-                with muted_stderr():
-                    count = self._decoder.buffer_read_into(samples, self._dtype)
-            else:
+        if self._is_mpeg:
+            count = self._decode_mpeg(samples)
+        else:
+            try:
                 count = self._decoder.buffer_read_into(samples, self._dtype)
-        except soundfile.LibsndfileError as error:
-            self._restart()
-            raise unreadable(error.error_string) from None
+            except soundfile.LibsndfileError as error:
+                self._restart()
+                raise unreadable(error.error_string) from None
         self._position += count
         return samples[:count]
+
+    def _decode_mpeg(self, samples: Floats) -> int:
+        """Fill the samples, and return how many there were. A broken frame, as in a cut file, is the end."""
+        if self._decoder.closed:
+            return 0
+        samples[:] = np.nan
+        try:
+            with muted_stderr():
+                return self._decoder.buffer_read_into(samples, self._dtype)
+        except soundfile.LibsndfileError:
+            self.close()
+            return int(np.isfinite(samples[:, 0]).sum())
 
     def _skip_to(self, position: int) -> None:
         while self._position < position:
@@ -164,7 +175,8 @@ class AudioFile:
         if self.mp3 is None or self.mp3.length_is_stated:
             return open_decoder(self._path)
         decoder = open_piped_decoder(self._path, self.mp3.sound_at)
-        decoder.read(self.mp3.padding)
+        with suppress(soundfile.LibsndfileError):  # the next read meets the fault again
+            decoder.read(self.mp3.padding)
         return decoder
 
 

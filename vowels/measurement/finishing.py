@@ -10,7 +10,6 @@ from vowels import analysis
 from vowels.analysis.columns import TableLike, with_columns
 from vowels.corpus import Source
 from vowels.normalization import needs_labels, normalize_table
-from vowels.schema import formant_column
 
 
 class Finishing(NamedTuple):
@@ -56,8 +55,7 @@ class Finishing(NamedTuple):
             table = analysis.recode(table, self.recode)
         table = with_columns(table, {"outlier": analysis.outlier_scores(table).to_numpy()})
         if self.normalize is not None:
-            formants = [name for name in table.columns if (found := formant_column(name)) and found.number]
-            table = normalize_table(table, self.normalize, columns=formants)
+            table = normalize_table(table, self.normalize)
         return table
 
     def for_selection(self, table: pd.DataFrame) -> pd.DataFrame:

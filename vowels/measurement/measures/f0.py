@@ -11,12 +11,8 @@ _LOWEST_RATE = 4000  # four times the highest pitch that is looked for
 
 
 def _pitch(settings: Settings, clips: list[Clip]) -> Arrays:
-    times = times_at(clips, settings.shares)
-    return {
-        "f0": np.concatenate(
-            [lpcore.pitch(clip.signal, clip.rate, at) for clip, at in zip(clips, times, strict=True)]
-        )
-    }
+    signals = [clip.signal for clip in clips]
+    return {"f0": np.concatenate(lpcore.pitch(signals, clips[0].rate, times_at(clips, settings.shares)))}
 
 
 def _finish(settings: Settings, gathered: Gathered) -> Measured:

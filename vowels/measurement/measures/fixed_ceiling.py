@@ -7,21 +7,17 @@ from vowels.corpus import Clip
 from vowels.measurement.measures.base import FORMANTS, Arrays, Gathered, Measure, Measured, numbered, times_at
 from vowels.measurement.settings import Settings
 
-_SHORTEST_SECONDS = 0.01  # at the lowest ceiling, less audio has too few samples for ten coefficients
-
 
 def _formants(settings: Settings, clips: list[Clip]) -> Arrays:
-    values = []
-    for clip, times in zip(clips, times_at(clips, settings.track_shares), strict=True):
-        pair = np.full((2, times.size, FORMANTS), np.nan)
-        if len(clip.signal) >= _SHORTEST_SECONDS * clip.rate:
-            found = lpcore.formants(clip.signal, clip.rate, times=times.ravel(), ceiling=settings.ceiling)
-            pair[0], pair[1] = found.frequencies[:, :FORMANTS], found.bandwidths[:, :FORMANTS]
-        values.append(pair)
-    frequencies, bandwidths = np.concatenate(values, axis=1).reshape(
-        2, -1, len(settings.track_shares), FORMANTS
+    times = [at.ravel() for at in times_at(clips, settings.track_shares)]
+    found = lpcore.formants(
+        [clip.signal for clip in clips], clips[0].rate, times=times, ceiling=settings.ceiling
     )
-    return {"frequencies": frequencies, "bandwidths": bandwidths}
+    shape = -1, len(settings.track_shares), FORMANTS
+    return {
+        "frequencies": np.concatenate([each.frequencies for each in found])[:, :FORMANTS].reshape(shape),
+        "bandwidths": np.concatenate([each.bandwidths for each in found])[:, :FORMANTS].reshape(shape),
+    }
 
 
 def _finish(settings: Settings, gathered: Gathered) -> Measured:

@@ -1,9 +1,13 @@
 """The table is the same, byte for byte, wherever and in whatever portions the work is done."""
 
+import json
 import os
 import signal
+import subprocess
 import sys
+import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import ExitStack
 from multiprocessing import get_context
 
 import numpy as np
@@ -122,3 +126,53 @@ def test_a_worker_killed_halfway(folder, expected, cluster):
 
     assert table_bytes(folder, executor=cluster.get_executor(), batch_size=1, progress=progress) == expected
     assert killed[0] < 0.9
+
+
+@pytest.mark.parametrize(
+    ("victim", "blow", "cause"),
+    [
+        ("scheduler", signal.SIGKILL, "lost the Dask scheduler"),
+        ("scheduler", signal.SIGSTOP, "lost the Dask scheduler"),  # as when the network goes
+        ("worker", signal.SIGKILL, "lost its last worker"),
+    ],
+)
+def test_a_lost_cluster_ends_the_command_in_one_line(folder, expected, tmp_path, victim, blow, cause):
+    pytest.importorskip("distributed")
+    (tmp_path / "t.csv").write_text("file,start,end\n" + f"{folder}/s1/long.wav,1,2\n" * 20_000)
+    script = """import sys
+from vowels.cli import main
+from vowels.execution import cluster
+cluster._NEW_WORKER_SECONDS, cluster._ANSWER_SECONDS = 1, 4
+submit = cluster.ClusterExecutor.submit
+cluster.ClusterExecutor.submit = lambda *task: (submit(*task), print(flush=True))[0]
+main()"""
+    with ExitStack() as stack:
+
+        def start(*arguments, **streams):
+            streams = streams or {"stderr": subprocess.DEVNULL}
+            process = stack.enter_context(subprocess.Popen([sys.executable, *map(str, arguments)], **streams))
+            stack.callback(process.kill)
+            return process
+
+        contact = tmp_path / "scheduler.json"
+        local = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+        local += "--scheduler-file", contact
+        processes = {
+            "scheduler": start("-m", "distributed.cli.dask_scheduler", "--port", 0, *local),
+            "worker": start("-m", "distributed.cli.dask_worker", "--no-nanny", "--nthreads", 1, *local),
+        }
+        while not (contact.exists() and contact.read_text().endswith("}")):
+            assert processes["scheduler"].poll() is None
+            time.sleep(0.1)
+        address = json.loads(contact.read_text())["address"]
+        line = "measure", tmp_path / "t.csv", "-o", tmp_path / "out.csv", "--scheduler", address
+        command = start("-c", script, *line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+        command.stdout.readline()
+        processes[victim].send_signal(blow)
+        errors = command.communicate(timeout=60)[1]
+    assert command.returncode == 1
+    *others, last = [line for line in errors.splitlines()[1:] if not line.startswith("  ")]
+    assert not others, errors
+    assert last.startswith("Error: ")
+    assert cause in last
+    assert not (tmp_path / "out.csv").exists()

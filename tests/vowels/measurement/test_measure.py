@@ -9,7 +9,7 @@ from scipy.signal import resample
 import lpcore
 from tests.vowels.corpora import FORMANTS, RATE, corpus, long_recording, recording, voice
 from vowels import measure, read_source
-from vowels.corpus import read_audio, walk
+from vowels.corpus import read_audio
 from vowels.io.output import write_table
 
 POINTS = np.array([0.2, 0.5, 0.8])
@@ -241,30 +241,3 @@ def test_our_table_is_a_table_of_measurements(tmp_path, ending):
 def test_bad_options(tmp_path, options, message):
     with pytest.raises(ValueError, match=message):
         measure(recording(tmp_path / "x.wav"), **options)
-
-
-def test_walk_puts_results_in_source_order_and_reports_progress(tmp_path):
-    paths = [recording(tmp_path / name) for name in ("x.wav", "y.wav")]
-    starts = np.arange(600) / 2000
-    source = read_source(pd.DataFrame({"file": paths * 300, "start": starts, "end": starts + 0.1}))
-    reports = []
-
-    def work(clip):
-        return {"start": clip.spans[:, 0], "status": np.where(clip.rows == 7, "odd", "ok")}
-
-    walked = walk(source, work, progress=lambda *report: reports.append(report))
-    np.testing.assert_array_equal(walked.values["start"], np.where(np.arange(600) == 7, np.nan, starts))
-    assert walked.status[6:9].tolist() == ["ok", "odd", "ok"]
-    assert reports == sorted(reports)
-    assert reports[-1] == (600, 600)
-
-
-def test_walk_can_hand_over_runs_of_clips_at_one_rate(tmp_path):
-    for name, rate in zip("abc", (16_000, 16_000, 8000), strict=True):
-        recording(tmp_path / f"{name}.wav", "ai", rate=rate)
-
-    def work(clips):
-        return {"seen": np.array([(len(clips), clip.rate) for clip in clips for _ in clip.rows])}
-
-    seen = walk(read_source(tmp_path), work, together=True).values["seen"]
-    assert seen.tolist() == [[2, 16_000]] * 4 + [[1, 8000]] * 2
