@@ -1,36 +1,42 @@
 """The vowel in a recording whose label has no times."""
 
+from itertools import pairwise
+
 import numpy as np
 
 import lpcore
-from lpcore.checks import Array, Floats
+from lpcore.checks import Array
 from lpcore.signal.levels import FRAME_RATE, vowel_band_levels
 from lpcore.signal.vowel_finding import find_vowel
 from vowels.io.decoding import AudioError
 from vowels.schema import Status
 
 # A diphthong or a creak may be found as two peaks, and a final stop's release as a weak third. Syllables are
-# stronger, further apart or more. Set by hand; bench/test_measure.py gives the rates on words and sentences.
+# stronger, better parted or more. Set by hand; bench/test_measure.py gives the rates on words and sentences.
 _STRONG, _AUDIBLE = 10.0, 15.0  # dB of energy below the strongest peak
-_CONSONANT_SECONDS = 0.08
+_CONSONANT = 12.0  # dB by which the level dips between two syllables
 _MOST_PEAKS = 3
 _LOWEST_RATE = 4000
 
 
 def _has_several_vowels(signal: Array, rate: int, start: float, end: float) -> bool:
-    peaks: Floats = lpcore.find_vowels(signal, rate) / rate
+    peaks = lpcore.find_vowels(signal, rate) * FRAME_RATE // rate
     if len(peaks) < 2:
         return False
     levels = vowel_band_levels(signal, rate)
-    energies = np.array([levels[first : last + 1].max() for first, last in (peaks * FRAME_RATE).astype(int)])
-    energies += 10 * np.log10(peaks[:, 1] - peaks[:, 0])
-    strong = peaks[energies > energies.max() - _STRONG]
-    middles = strong.mean(axis=1)
-    return bool(
-        (energies > energies.max() - _AUDIBLE).sum() > _MOST_PEAKS
-        or (len(strong) > 1 and ((middles < start) | (middles > end)).any())
-        or (strong[1:, 0] - strong[:-1, 1] >= _CONSONANT_SECONDS).any()
-    )
+    tops = np.array([first + levels[first : last + 1].argmax() for first, last in peaks])
+    energies = levels[tops] + 10 * np.log10(peaks[:, 1] - peaks[:, 0])
+    if (energies > energies.max() - _AUDIBLE).sum() > _MOST_PEAKS:
+        return True
+    for one, other in pairwise(tops[energies > energies.max() - _STRONG].tolist()):
+        is_outside = one < start * FRAME_RATE or other > end * FRAME_RATE
+        dip = (
+            min(levels[one], levels[other])
+            - np.convolve(levels, np.full(3, 1 / 3), "same")[one : other + 1].min()
+        )
+        if is_outside or dip > _CONSONANT:
+            return True
+    return False
 
 
 def locate_vowel(signal: Array, rate: int) -> tuple[float, float]:
