@@ -5,36 +5,32 @@ from itertools import pairwise
 import numpy as np
 
 import lpcore
-from lpcore.checks import Array
+from lpcore.checks import Array, Floats
 from lpcore.signal.levels import FRAME_RATE, vowel_band_levels
 from lpcore.signal.vowel_finding import find_vowel
 from vowels.io.decoding import AudioError
 from vowels.schema import Status
 
-# A diphthong or a creak may be found as two peaks, and a final stop's release as a weak third. Syllables are
-# stronger, better parted or more. Set by hand; bench/test_measure.py gives the rates on words and sentences.
+# A diphthong or a creak may be found as two peaks. Syllables are stronger, better parted or more.
+# Set by hand; bench/test_measure.py gives the rates on words and sentences.
 _STRONG, _AUDIBLE = 10.0, 15.0  # dB of energy below the strongest peak
-_CONSONANT = 12.0  # dB by which the level dips between two syllables
+_CONSONANT = 13.0  # dB by which the level dips between two syllables
 _MOST_PEAKS = 3
+# The release of a final stop can be as loud as the vowel, but is much shorter.
+_LONGEST_RELEASE_FRAMES, _RELEASE_SHARE = 8, 0.4
 _LOWEST_RATE = 4000
 
 
-def _has_several_vowels(signal: Array, rate: int, start: float, end: float) -> bool:
-    peaks = lpcore.find_vowels(signal, rate) * FRAME_RATE // rate
-    if len(peaks) < 2:
-        return False
-    levels = vowel_band_levels(signal, rate)
+def _are_syllables(levels: Floats, peaks: Array, start: float, end: float) -> bool:
+    """Whether these peaks (n, 2), in frames, are more than the one vowel from start to end."""
     tops = np.array([first + levels[first : last + 1].argmax() for first, last in peaks])
     energies = levels[tops] + 10 * np.log10(peaks[:, 1] - peaks[:, 0])
     if (energies > energies.max() - _AUDIBLE).sum() > _MOST_PEAKS:
         return True
+    smooth = np.convolve(levels, np.full(3, 1 / 3), "same")
     for one, other in pairwise(tops[energies > energies.max() - _STRONG].tolist()):
         is_outside = one < start * FRAME_RATE or other > end * FRAME_RATE
-        dip = (
-            min(levels[one], levels[other])
-            - np.convolve(levels, np.full(3, 1 / 3), "same")[one : other + 1].min()
-        )
-        if is_outside or dip > _CONSONANT:
+        if is_outside or min(levels[one], levels[other]) - smooth[one : other + 1].min() > _CONSONANT:
             return True
     return False
 
@@ -43,9 +39,15 @@ def locate_vowel(signal: Array, rate: int) -> tuple[float, float]:
     """The start and end in seconds of a word's one vowel. Raises `AudioError` if there are several."""
     if rate < _LOWEST_RATE:
         raise AudioError(
-            Status.RATE_TOO_LOW.because(f"{rate:,} Hz, where finding a vowel needs {_LOWEST_RATE:,}")
+            Status.RATE_TOO_LOW.because(f"{rate:,} Hz, and finding a vowel needs {_LOWEST_RATE:,}")
         )
-    start, end = find_vowel(signal, rate)
-    if _has_several_vowels(signal, rate, start, end):
+    start, end = map(float, find_vowel(signal, rate))
+    peaks = lpcore.find_vowels(signal, rate) * FRAME_RATE // rate
+    lengths = peaks[:, 1] - peaks[:, 0]
+    if len(peaks) > 1 and lengths[-1] <= min(_LONGEST_RELEASE_FRAMES, _RELEASE_SHARE * lengths[:-1].sum()):
+        if start * FRAME_RATE < peaks[-2, 1] < peaks[-1, 0] < end * FRAME_RATE:
+            end = float(peaks[-2, 1]) / FRAME_RATE
+        peaks = peaks[:-1]
+    if len(peaks) > 1 and _are_syllables(vowel_band_levels(signal, rate), peaks, start, end):
         raise AudioError(Status.SEVERAL_VOWELS)
-    return float(start), float(end)
+    return start, end

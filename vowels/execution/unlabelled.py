@@ -1,6 +1,7 @@
 """Recordings with no labels: their vowels are found, and become the source's tokens."""
 
 from concurrent.futures import Executor
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from vowels.corpus.token_ids import token_ids
 from vowels.execution.channels import relative_levels, span_means, talkers
 from vowels.execution.contours import Samples
 from vowels.execution.executors import on_executor, on_threads
+from vowels.execution.one_word import locate_vowel
 from vowels.io.audio import Channel, check_channel, one_channel, open_audio
 from vowels.io.decoding import AudioError
 from vowels.io.text import counted
@@ -62,7 +64,16 @@ def _vowels_of_each_talker(samples: Samples) -> tuple[list[Floats], list[Channel
     return found, channels
 
 
-def _find(channel: Channel, task: tuple[int, str]) -> _Found:
+def _as_one_word(samples: Samples, channel: Channel, spans: Floats) -> Floats:
+    """The span (1, 2) of the vowel if the recording is one word; else the spans as they are."""
+    if samples.whole is not None and len(spans):
+        with suppress(AudioError):
+            return np.array([locate_vowel(one_channel(samples.whole, channel or 1, raw=True), samples.rate)])
+    return spans
+
+
+def _find(channel: Channel, alone: bool, task: tuple[int, str]) -> _Found:
+    """alone: whether the source is this one recording, which users give for a word as often as for speech."""
     row, path = task
     try:
         with open_audio(path) as audio, lpcore.threads(1):
@@ -73,6 +84,8 @@ def _find(channel: Channel, task: tuple[int, str]) -> _Found:
                 found, channels = _vowels_of_each_talker(samples)
             else:
                 found, channels = _search(samples, [channel]), [channel or 1]
+            if alone and len(channels) == 1:
+                found = [_as_one_word(samples, channels[0], found[0])]
     except AudioError:  # the row meets this fault again when it is measured, and gets its status there
         return _Found(row, np.empty((0, 2)), [])
     spans = np.concatenate(found)
@@ -104,10 +117,11 @@ def with_found_vowels(source: Source, *, channel: Channel = None, executor: Exec
     check_channel(channel)
     tasks = [(row, str(source.root / file)) for row, file in enumerate(source.tokens["file"])]
     results: list[_Found] = []
+    find = partial(_find, channel, len(tasks) == 1)
     if executor:
-        on_executor(partial(_find, channel), tasks, results.append, executor)
+        on_executor(find, tasks, results.append, executor)
     else:
-        on_threads(partial(_find, channel), tasks, results.append)
+        on_threads(find, tasks, results.append)
     results.sort(key=lambda found: found.row)
 
     count = sum(len(found.spans) for found in results)

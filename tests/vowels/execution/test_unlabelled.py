@@ -30,6 +30,11 @@ def test_the_vowel_of_a_word_with_no_times_is_located(data):
     assert share_close(untimed, timed) > 0.95
 
 
+def test_a_word_given_alone_is_one_row_however_loud_its_release(data):
+    table = measure(data / "hillenbrand" / "audio" / "b14uw.wav")
+    np.testing.assert_allclose(table[["start", "end"]], [[0.13, 0.393]], atol=0.02)
+
+
 def test_a_sentence_is_never_one_vowel(data):
     files = sorted((data / "timit_sample").glob("dr?-*/*.wav"))[::8]
     table = measure(pd.DataFrame({"file": files, "label": "iy"}))
@@ -37,9 +42,9 @@ def test_a_sentence_is_never_one_vowel(data):
 
 
 def test_a_folder_with_no_labels(tmp_path):
-    pause = np.zeros(4000)
+    pause = np.random.default_rng(0).normal(0, 1e-4, 4000)
     soundfile.write(tmp_path / "ann.wav", np.concatenate([pause, voice("a"), pause, voice("a"), pause]), RATE)
-    soundfile.write(tmp_path / "quiet.wav", pause, RATE)
+    soundfile.write(tmp_path / "quiet.wav", 0 * pause, RATE)
     (tmp_path / "torn.wav").write_text("junk")
     table = measure(tmp_path)
     assert table["file"].tolist() == ["ann.wav", "ann.wav", "quiet.wav", "torn.wav"]
