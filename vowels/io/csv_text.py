@@ -1,7 +1,7 @@
 """A table as CSV text.
 
-pandas writes it, but for blocks of rounded floats, which are most of a table of measurements. pandas takes a
-microsecond for each, so that writing would take a third as long as measuring.
+pandas writes it, but for blocks of rounded floats, which are most of a table of measurements. Printed one by
+one, they would take a good part of the time of `vowels measure`.
 """
 
 from collections.abc import Iterable, Iterator
@@ -80,12 +80,12 @@ def _as_plain_text(column: pd.Series) -> pd.Series:
     """The column with no text that a spreadsheet would run."""
     if column.dtype.kind != "O":
         return column
-    values = column.to_numpy(object)
-    texts = {value for value in values if isinstance(value, str)}
-    escaped = {text: safe for text in texts if (safe := escape_formula(text)) != text}
-    if escaped:
-        values = [escaped.get(value, value) if isinstance(value, str) else value for value in values]
-    return pd.Series(values, column.index, object)
+    try:
+        codes, values = pd.factorize(column)
+    except TypeError:  # lists or records
+        codes, values = pd.factorize(column.map(str, na_action="ignore"))
+    texts = [escape_formula(str(value)) for value in values.tolist()]
+    return pd.Series(np.array([*texts, ""], object)[codes], dtype=object)
 
 
 def csv_blocks(table: pd.DataFrame) -> Iterator[bytes]:
