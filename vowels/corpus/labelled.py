@@ -62,8 +62,7 @@ def _reason(file: str, error: Exception) -> str:
 
 def _parse_recording(root: str, recording: Recording, options: Options, parsed: _Parsed) -> bool:
     """Add a recording's tracks, or its fault. Returns whether it has labels."""
-    wants_tiers = options.tier is not None or options.word_tier is not None
-    suffixes = (suffix for suffix in FORMATS if FORMATS[suffix].has_tiers or not wants_tiers)
+    suffixes = (suffix for suffix in FORMATS if FORMATS[suffix].has_tiers or options.tier is None)
     if (suffix := next(filter(recording.__contains__, suffixes), None)) is None:
         return False
     word_file = recording.get(FORMATS[suffix].word_suffix or "")
@@ -193,6 +192,8 @@ def read_labelled(root: Path, scan: Scan, options: Options) -> Source | None:
             parsed.label_files += recording.values()
         elif audio := audio_of(recording):
             parsed.unlabelled.append(audio)
+    if not parsed.grid_lengths and not parsed.unread:
+        options.refuse("tier", "word_tier", because="the source has no TextGrids")
     if not parsed.tracks:
         if not parsed.unread:
             return None
@@ -206,7 +207,7 @@ def read_labelled(root: Path, scan: Scan, options: Options) -> Source | None:
     phones = interpret(intervals)
     selection = _select(parsed, intervals, phones, options.labels)
     if options.labels is None:
-        for track in np.flatnonzero(~phones.recognised):
+        for track in np.flatnonzero(~phones.recognised).tolist():
             reason = f"{parsed.files[track]}: its labels are in no known alphabet"
             parsed.unread.append(Unread(track, parsed.files[track], reason))
     speakers = find_speakers(

@@ -6,6 +6,7 @@ instead of pooling many voices or splitting one.
 
 import re
 from collections.abc import Collection
+from functools import lru_cache
 
 from vowels.schema import header_key
 
@@ -32,11 +33,12 @@ _GROUP = _any_of("""
     study experiments? exp project dataset fieldwork inputs? outputs? misc other new old""")
 _PERSON = _any_of("""
     speaker spkr? sp talker subject subj sub participant informant consultant respondent interviewee child
-    voice person sprecher(?:in)? spreker locuteur locutrice hablante falante parlante vp""")
+    voice person man woman male female boy girl kid user student learner reader patient control pp id
+    sprecher(?:in)? spreker locuteur locutrice hablante falante parlante vp""")
 _ROLE_WORD = _any_of(f"""
     {_PERSON} interviewer ivr ive int iv inv investigator experimenter researcher fieldworker chi mot fat par
-    mother father parent adult teacher student doctor patient caller callee agent host guest left right
-    channel ch mic tier track male female unknown default main other target""")
+    mother father parent adult teacher doctor caller callee agent host guest left right
+    channel ch mic tier track unknown default main other target""")
 
 # These are matched against names as `header_key` spells them.
 _IMPERSONAL = re.compile(
@@ -47,14 +49,21 @@ _SPEAKER_ID = re.compile(f"(?:{_PERSON}|[spmfwbg])_?[0-9]+")
 _ROLE = re.compile(f"{_ROLE_WORD}(?:_?[0-9]+|_?[a-d])?|[^\\W\\d_]+_[0-9]|[a-z]?[0-9]|[a-z]")
 
 
+@lru_cache(maxsize=64)  # files come folder by folder
+def _other_folders(folders: str) -> str:
+    return "".join(
+        f"{name}/" for name in folders.split("/") if name and not _CONTAINER.fullmatch(header_key(name))
+    )
+
+
 def without_containers(path: str) -> str:
     """A file's path without the folders that only name a kind of file: `ann/wav/x.wav` is `ann/x.wav`."""
-    *folders, name = path.split("/")
-    return "/".join([*(folder for folder in folders if not _CONTAINER.fullmatch(header_key(folder))), name])
+    folders, _, name = path.rpartition("/")
+    return _other_folders(folders) + name
 
 
 def personal_part(name: str) -> str:
-    """A folder's name without occasions, tasks and groups: `ann` of `ann_day1`, and nothing of `women`."""
+    """A name without occasions, tasks and groups: `ann` of `ann_day1`, and nothing of `women`."""
     return header_key(_IMPERSONAL.sub("", header_key(name)))
 
 
@@ -75,11 +84,13 @@ def speaker_id(stem: str) -> str | None:
 
 
 def leading_name(stem: str) -> str:
-    """The part of a file's name that would be its speaker's: `ann` of `ann_01`, `ann2` and `02_ann`."""
-    words = [word for word in header_key(stem).split("_") if not word.isdigit()]
-    if not words:
-        return ""
-    return speaker_id(stem) or re.sub(r"^([^\W\d]{2,})[0-9]+$", r"\1", words[0])
+    """The part of a file's name that would be its speaker's: `ann` of `ann_01`, `ann2` and `story_f_ann`."""
+    personal = personal_part(stem)
+    words = [word for word in personal.split("_") if not word.isdigit()]
+    name = next(
+        (word for word in words if len(word) > 1 and not re.fullmatch(_PERSON, word)), "_".join(words)
+    )
+    return speaker_id(personal) or re.sub(r"^([^\W\d]{2,})[0-9]+$", r"\1", name)
 
 
 def look_like_one_speaker(stems: Collection[str]) -> bool:

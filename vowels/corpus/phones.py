@@ -112,7 +112,7 @@ def matching(pattern: str, spellings: Sequence[Collection[str]], labels: Collect
 
 def matching_phones(pattern: str, phones: Phones) -> Array:
     """Which phones match the pattern as they are written, or without stress in any of their spellings."""
-    stressless = defaultdict(set)
+    stressless: defaultdict[str, set[str]] = defaultdict(set)
     for symbol in phones.symbols:
         stressless[symbol.label] |= {symbol.label, symbol.alphabet.split_stress(symbol.written)[0]}
     spellings = [{symbol.written, *stressless[symbol.label]} for symbol in phones.symbols]

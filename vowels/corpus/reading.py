@@ -14,7 +14,7 @@ from vowels.corpus.options import Options, document_reading
 from vowels.corpus.scan import Scan, audio_of, join_sibling_folders, scan_file, scan_folder, take_labels_from
 from vowels.corpus.source import Source
 from vowels.corpus.speakers import find_speakers
-from vowels.corpus.tables import is_known, names_audio, table_source
+from vowels.corpus.tables import is_known, lists_tokens, table_source
 from vowels.corpus.token_ids import token_ids
 from vowels.io.cells import frame_cells
 from vowels.io.tables import TABLE_SUFFIXES, read_cells
@@ -35,8 +35,8 @@ def _table_in(folder: Path, has_audio: bool, sheet: str | None) -> Path | None:
         return folder / "tokens.csv"
     # Excel's ~$x.xlsx only locks the open workbook.
     tables = sorted(file for file in folder.glob("[!.~]*") if file.name.lower().endswith(TABLE_SUFFIXES))
-    if has_audio:  # a list of speakers may lie beside it
-        tables = [table for table in tables if names_audio(read_cells(table, is_known, sheet))]
+    if has_audio:
+        tables = [table for table in tables if lists_tokens(read_cells(table, is_known, sheet))]
     if len(tables) > 1:
         raise ValueError(
             f"{folder} has no label files; name a table: {listing(table.name for table in tables)}"
@@ -48,7 +48,7 @@ def _table_in(folder: Path, has_audio: bool, sheet: str | None) -> Path | None:
 
 def _read_unlabelled(root: Path, scan: Scan, options: Options) -> Source:
     """A row for each recording, with no times."""
-    options.refuse("tier", "word_tier", "labels", because="the recordings have no labels")
+    options.refuse("labels", because="the recordings have no labels")
     options.refuse("label", "speaker", "features", "sheet", because="the source is not a table")
     files = [file for file in map(audio_of, scan.recordings) if file]
     if undecodable := [file for file in files if not has_valid_name(file)]:

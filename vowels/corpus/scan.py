@@ -63,7 +63,7 @@ def scan_folder(root: Path) -> Scan:
     """Every recording at or below the root, in order of name. Hidden files are passed over."""
     scan = Scan()
     # Each folder waits with the real paths of itself and of the folders that it was reached through.
-    pending = deque([("", (root.resolve(),))])
+    pending: deque[tuple[str, tuple[Path, ...]]] = deque([("", (root.resolve(),))])
     while pending:
         prefix, trail = pending.popleft()
         try:

@@ -142,6 +142,3 @@ def rename_clashes(carried: Collection[str], taken: Collection[str]) -> dict[str
         while names[name] in carried or names[name] in taken:
             names[name] += "_input"
     return names
-
-
-step_aside = rename_clashes

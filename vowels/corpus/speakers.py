@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
-from posixpath import basename, dirname, splitext
+from posixpath import splitext
 from typing import Any, NamedTuple
 
 from vowels.corpus import layout
@@ -52,26 +52,34 @@ def _in_doubt(cause: str) -> str:
     return f"the speakers are in doubt: {cause}"
 
 
+def _folder(path: str) -> str:
+    return path.rpartition("/")[0]
+
+
+def _name(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
 def _stem(file: str) -> str:
-    return splitext(basename(file))[0]
+    return splitext(_name(file))[0]
 
 
 def _named_by_home(homes: Sequence[str], rule: str) -> Speakers:
     # Two folders of one name, such as anna/day1 and ben/day1, are not one speaker.
-    if len(set(map(basename, homes))) < len(set(homes)):
+    if len(set(map(_name, homes))) < len(set(homes)):
         return Speakers(list(homes), f"{rule}, by its whole path because names recur")
-    return Speakers([basename(home) for home in homes], rule)
+    return Speakers([_name(home) for home in homes], rule)
 
 
 def _by_folder(files: Sequence[str]) -> Speakers:
-    loose = [not dirname(file) for file in files]
+    loose = [not _folder(file) for file in files]
     if all(loose):
         rule = "one to a file"
     elif any(loose):
         rule = "one to a subfolder or loose file"
     else:
         rule = "one to a subfolder"
-    return _named_by_home([dirname(file) or splitext(file)[0] for file in files], rule)
+    return _named_by_home([_folder(file) or splitext(file)[0] for file in files], rule)
 
 
 def _by_pattern(files: Sequence[str], rule: str) -> Speakers:
@@ -118,7 +126,7 @@ def _recurring_names(homes: Iterable[str]) -> Iterator[_Doubt]:
     """Paths that end alike: in `day1/ann` and `day2/ann`, or in `ann/day1` and `ben/day1`, who is who?"""
     alike = defaultdict(list)
     for home in homes:
-        alike[basename(home)].append(home)
+        alike[_name(home)].append(home)
     for paths in alike.values():
         if len(paths) > 1 and not is_speaker_folder(f"/{paths[-1]}"):
             cause = f"{paths[0]!r} and {paths[1]!r} leave open which folder is the speaker; {_FOLDER_ADVICE}"
@@ -133,16 +141,16 @@ def doubt_about_names(speakers: Iterable[str]) -> str | None:
 
 def _sole_occasions(homes: Collection[str]) -> set[str]:
     """Folders such as `ann/day1` that are all there is of a person, beside other people's."""
-    below = Counter(dirname(home) for home in homes)
+    below = Counter(_folder(home) for home in homes)
     return {
         home
         for home in homes
         if len(homes) > 1
-        and below[parent := dirname(home)] == 1
+        and below[parent := _folder(home)] == 1
         and parent
         and parent not in homes
-        and not layout.personal_part(basename(home))
-        and layout.personal_part(basename(parent))
+        and not layout.personal_part(_name(home))
+        and layout.personal_part(_name(parent))
     }
 
 
@@ -152,10 +160,10 @@ def _doubtful_folders(folders: dict[str, set[str]]) -> Iterator[_Doubt]:
     ids = {folder: set(filter(None, map(layout.speaker_id, stems))) for folder, stems in folders.items()}
     # In every folder, s01 and s02 are sentences. In just one, they are subjects.
     uses = Counter(name for names in ids.values() for name in names)
-    people = {folder: layout.personal_part(basename(folder)) for folder in folders}
+    people = {folder: layout.personal_part(_name(folder)) for folder in folders}
     folders_of = Counter(people.values())
     for folder, stems in folders.items():
-        name, person = basename(folder), people[folder]
+        name, person = _name(folder), people[folder]
         named_alike = all(stem.lower().startswith(name.lower()) for stem in stems)
         # Among speakers' folders, `run/run-001.wav` is one too, whatever the word may mean.
         by_chance = named_alike and 2 * folders_of[""] < len(folders)
@@ -163,9 +171,9 @@ def _doubtful_folders(folders: dict[str, set[str]]) -> Iterator[_Doubt]:
             yield _Doubt([folder], f"the folder {folder!r} is not named like a speaker; {advice}")
         elif person and person != header_key(name) and (folders_of[person] > 1 or len(folders) == 1):
             yield _Doubt([folder], f"the folder {folder!r} is named for a task or an occasion; {advice}")
-        elif dirname(folder) in folders:
+        elif _folder(folder) in folders:
             cause = f"{folder!r} lies in another folder of recordings; {_FOLDER_ADVICE}"
-            yield _Doubt([folder, dirname(folder)], cause)
+            yield _Doubt([folder, _folder(folder)], cause)
         elif not named_alike and sum(uses[name] == 1 for name in ids[folder]) > max(2, len(ids[folder]) / 2):
             yield _Doubt([folder], f"the files in {folder!r} are numbered like several speakers; {advice}")
         elif not named_alike and len(folders) == 1 and not layout.look_like_one_speaker(stems):
@@ -184,6 +192,18 @@ def _doubtful_loose_files(stems: Iterable[str]) -> Iterator[_Doubt]:
             yield _Doubt(names, f"the files {names[0]!r} and {names[1]!r} may be one speaker's; {advice}")
 
 
+def _stems_by_folder(root: Path, files: Iterable[str]) -> dict[str, set[str]]:
+    """What each subfolder holds. TIMIT's folders are known to be speakers, and are left out."""
+    held = defaultdict(list)
+    for file in files:
+        held[_folder(file)].append(file)
+    return {
+        folder: set(map(_stem, names))
+        for folder, names in held.items()
+        if folder and not is_speaker_folder(f"/{root.name}/{folder}")
+    }
+
+
 def _from_paths(root: Path, files: Sequence[str]) -> Speakers:
     """A speaker for each subfolder and each loose file, and None where that is in doubt."""
     distinct = list(dict.fromkeys(files))
@@ -192,24 +212,18 @@ def _from_paths(root: Path, files: Sequence[str]) -> Speakers:
     if is_speaker_folder(root.as_posix()):
         return Speakers([root.name] * len(files), "the one of this TIMIT folder")
     plain = {file: layout.without_containers(file) for file in distinct}
-    homes = {file: dirname(path) or _stem(path) for file, path in plain.items()}
-    folders = defaultdict(set)
-    for path in plain.values():
-        if dirname(path):
-            folders[dirname(path)].add(_stem(path))
-    folders = {
-        name: stems for name, stems in folders.items() if not is_speaker_folder(f"/{root.name}/{name}")
-    }
+    homes = {file: _folder(path) or _stem(path) for file, path in plain.items()}
+    folders = _stems_by_folder(root, plain.values())
 
     doubts = [*_recurring_names(dict.fromkeys(homes.values())), *_doubtful_folders(folders)]
     settled = _sole_occasions(set(homes.values()))
     doubts = [doubt for doubt in doubts if not settled.issuperset(doubt.homes)]
-    if contained := [file for file in distinct if dirname(file) and not dirname(plain[file])]:
-        cause = f"the folder {dirname(contained[0])!r} is not named like a speaker; "
+    if contained := [file for file in distinct if _folder(file) and not _folder(plain[file])]:
+        cause = f"the folder {_folder(contained[0])!r} is not named like a speaker; "
         doubts.append(
             _Doubt([homes[file] for file in contained], cause + _FILE_ADVICE.format(whole="folder"))
         )
-    doubts += _doubtful_loose_files(_stem(file) for file in distinct if not dirname(file))
+    doubts += _doubtful_loose_files(_stem(file) for file in distinct if not _folder(file))
 
     found = _by_folder([plain[file] for file in files])
     if not doubts:

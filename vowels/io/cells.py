@@ -189,9 +189,3 @@ def frame_cells(frame: pd.DataFrame, name: str) -> Cells:
     if levels := [level for level in frame.index.names if level is not None and level not in frame]:
         frame = frame.reset_index(levels)
     return Cells(name, frame.set_axis(range(1, len(frame) + 1)).rename(columns=cell_text))
-
-
-def read_cells(path: Any, is_known: Any) -> Cells:
-    from vowels.io import tables
-
-    return tables.read_cells(path, is_known)

@@ -72,7 +72,11 @@ def _rounded_rows(values: Array) -> list[str]:
 
 def _pandas_rows(block: pd.DataFrame) -> list[str]:
     """Each row as pandas writes it. An empty last column keeps it from quoting a lone empty cell."""
-    text = block.assign(end="").to_csv(header=False, index=False, lineterminator=_ROW_END)
+    # As Python's floats, doubles print the same in half the time.
+    block = block.astype(dict.fromkeys(block.columns[block.dtypes == np.float64], object))
+    text = block.assign(end=pd.Series("", block.index, object)).to_csv(
+        header=False, index=False, lineterminator=_ROW_END
+    )
     return text.split("," + _ROW_END)[:-1]
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ _UNIT = re.compile(
     r"[(\[]?(?:m?s|m?secs?|seconds|k?hz|hertz|bark|mel|erb|db|years|%|[-–—])[)\]]?", re.IGNORECASE
 )
 
-_Statistic = Callable[[Array], float]
+_Statistic = Callable[..., Any]
 _SPREADS: tuple[_Statistic, ...] = (np.std, partial(np.std, ddof=1))
 # What a row of each name may hold. Any of them may also give a count.
 _STATISTICS: dict[str, tuple[_Statistic, ...]] = {
@@ -50,7 +51,7 @@ def _sums_up(row: int, rows: Array, statistic: str, columns: list[Array]) -> boo
         return False
     for column in filled:
         values = column[rows][~np.isnan(column[rows])]
-        results = [len(values), len(rows)]
+        results: list[float] = [len(values), len(rows)]
         if len(values) > 1:
             results += [compute(values) for compute in _STATISTICS[statistic]]
         elif _STATISTICS[statistic]:
@@ -62,7 +63,7 @@ def _sums_up(row: int, rows: Array, statistic: str, columns: list[Array]) -> boo
 
 def _totals(cells: Cells, named: Iterable[str], label: str | None) -> Iterator[int]:
     """Rows called Total, Mean or the like whose numbers are just that. Otherwise `mean` is only a word."""
-    suspects = {}
+    suspects: dict[int, str] = {}  # each row's column that names it so
     for column in named:
         found = cells.matches(column, _TOTAL)
         if found.any() and label not in (None, column):  # a speaker called Max has labels

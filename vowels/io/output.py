@@ -1,6 +1,7 @@
 """Tables on disk: CSV, Parquet or xlsx by extension, written atomically, with text kept as text."""
 
 import gzip
+import os
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -77,6 +78,16 @@ def _writer(path: StrPath, rows: int, columns: int = 0) -> Callable[[pd.DataFram
     return write
 
 
+def _from_folder(audio_folder: str, folder: Path) -> str:
+    """An absolute path as seen from the table's folder, so that the two can be moved together."""
+    try:
+        if Path(audio_folder).is_absolute():
+            return Path(os.path.relpath(audio_folder, folder)).as_posix()
+    except ValueError:  # on another drive of Windows
+        pass
+    return audio_folder
+
+
 def check_table_path(path: StrPath, inputs: Iterable[StrPath] = (), *, rows: int = 0) -> None:
     """Refuse, before any work, a path where a table of so many rows cannot go, or that is an input."""
     check_writable(path, inputs)
@@ -92,6 +103,7 @@ def write_table(table: pd.DataFrame, path: StrPath) -> None:
     path : path
         Its ending chooses the format: .csv (UTF-8), .csv.gz, .parquet or .xlsx. In CSV, text that a
         spreadsheet would run as a formula gets a leading apostrophe, which `read_table` removes again.
+        A column `audio_folder` is stored relative to the file's own folder.
 
     Examples
     --------
@@ -104,5 +116,9 @@ def write_table(table: pd.DataFrame, path: StrPath) -> None:
     @U,'=1+1,512.5
     """
     write = _writer(path, *table.shape)
+    if "audio_folder" in table:
+        home = Path(path).parent.resolve()
+        folders = {name: _from_folder(name, home) for name in table["audio_folder"].dropna().unique()}
+        table = table.assign(audio_folder=table["audio_folder"].map(folders))
     with atomic_write(path) as file:
         write(table, file)

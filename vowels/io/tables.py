@@ -42,8 +42,7 @@ def _read_parquet(path: Path) -> Cells:
     return frame_cells(table.to_pandas(), str(path))
 
 
-def read_cells(path: Path, is_known: IsKnown, sheet: str | None = None) -> Cells:
-    """Read a table. Its header is the row near the top with the most known names, or else the most words."""
+def _read_file(path: Path, is_known: IsKnown, sheet: str | None) -> Cells:
     suffix = path.suffix.lower()
     try:
         if suffix == ".xlsx":
@@ -56,6 +55,16 @@ def read_cells(path: Path, is_known: IsKnown, sheet: str | None = None) -> Cells
     except _DAMAGE as error:
         cause = str(getattr(error, "strerror", None) or error).strip()
         raise ValueError(cause if cause.startswith(str(path)) else f"{path}: {cause}") from None
+
+
+def read_cells(path: Path, is_known: IsKnown, sheet: str | None = None) -> Cells:
+    """Read a table. Its header is the row near the top with the most known names, or else the most words."""
+    cells = _read_file(path, is_known, sheet)
+    if cells.columns.count("audio_folder") == 1:  # made absolute, so that it can be written elsewhere
+        names = pd.Series(cells.text("audio_folder"), cells.frame.index)
+        folders = {name: (path.parent / name).resolve().as_posix() for name in names.dropna().unique()}
+        cells.frame = cells.frame.assign(audio_folder=names.map(folders))
+    return cells
 
 
 def read_table(

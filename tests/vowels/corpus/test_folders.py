@@ -240,6 +240,7 @@ def test_a_folder_without_labels(tmp_path):
     soundfile.write(tmp_path / "x.wav", voice("a"), 16_000)
     (tmp_path / "x.lab").write_text("1 2 3 go")  # a transcript for the aligner
     (tmp_path / "speakers.csv").write_text("speaker,age\nx,30\n")
+    (tmp_path / "out.csv").write_text("file,token,F1,status\nx.wav,t0123456789abcdef,700,ok\n")
     for path in (tmp_path, tmp_path / "x.wav"):
         source = read_source(path)
         assert source.unlabelled

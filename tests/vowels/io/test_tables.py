@@ -86,3 +86,12 @@ def test_a_side_table(tmp_path):
     assert table.fillna({"Height": 0}).to_numpy().tolist() == [["12", 1.75, "3"], ["NA", 0, "4"]]
     (tmp_path / "t.csv").write_text("token,reject\n")
     assert read_table(tmp_path / "t.csv").shape == (0, 2)
+
+
+def test_the_audio_folder_follows_a_table_that_is_moved_or_written_elsewhere(tmp_path):
+    (tmp_path / "a" / "out").mkdir(parents=True)
+    write_table(pd.DataFrame({"audio_folder": [str(tmp_path / "a" / "wav"), None]}), tmp_path / "a/out/t.csv")
+    assert (tmp_path / "a/out/t.csv").read_text().split()[1] == "../wav"
+    (tmp_path / "a").rename(tmp_path / "b")
+    write_table(read_table(tmp_path / "b/out/t.csv"), tmp_path / "t.csv")
+    assert (tmp_path / "t.csv").read_text().split()[1] == "b/wav"

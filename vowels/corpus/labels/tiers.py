@@ -59,10 +59,11 @@ def _words_of(phones: _Named, words: list[_Named]) -> Tier:
 
 
 def _other_speakers(phones: _Named, speech: list[_Named]) -> tuple[Tier, ...]:
-    """For each other speaker, the first of these tiers that is theirs."""
+    """For each other speaker, the first of these tiers that is theirs.
+
+    Beside tiers with owners, one with none may be anybody's, so the two kinds are not compared.
+    """
     first = {(named.owner, named.turn): named.tier for named in reversed(speech)}
-    if (phones.owner, phones.turn) not in first and not phones.owner:  # it may be anybody's
-        return ()
     return tuple(
         tier
         for (owner, turn), tier in first.items()

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from posixpath import basename, dirname
 
 from vowels.corpus.alphabets import SYLLABIC, split_stress
 from vowels.corpus.labels.base import Labels, Request, Tier, with_word_file
@@ -74,11 +73,12 @@ def is_speaker_folder(folder: str) -> bool:
 def describe_files(root: Path, files: Sequence[str]) -> dict[str, list[str | None]]:
     """The sentence, sex, dialect region and part of each file; nothing if none is in a folder of TIMIT."""
     describe = cache(lambda folder: _FOLDER.search((root / folder).as_posix().lower()))
-    matches = [describe(dirname(file)) for file in files]
+    places = [file.rpartition("/") for file in files]
+    matches = [describe(folder) for folder, _, _ in places]
     if not any(matches):
         return {}
     return {
-        "sentence": [basename(file).lower().partition(".")[0] for file in files],
+        "sentence": [name.lower().partition(".")[0] for _, _, name in places],
         **{name: [match and match[name] for match in matches] for name in ("sex", "dialect", "part")},
     }
 

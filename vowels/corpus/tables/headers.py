@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from vowels.corpus.tables.measurements import has_formants
 from vowels.corpus.tables.times import Times, find_times, time_header
 from vowels.io.cells import Cells
 from vowels.io.text import listing
@@ -55,9 +56,12 @@ def named_column(cells: Cells, name: str) -> str:
     return column
 
 
-def names_audio(cells: Cells) -> bool:
-    """Whether a table has a column of audio files."""
-    return find_column(cells, _FILE) is not None
+def lists_tokens(cells: Cells) -> bool:
+    """Whether a table beside audio says what to measure, unlike a list of speakers or our own output."""
+    keys = set(map(header_key, cells.columns))
+    if keys.issuperset({"token", "status"}):
+        return False
+    return not keys.isdisjoint({*_FILE, "label", "vowel", "phone", "phoneme", "start"}) or has_formants(keys)
 
 
 def find_roles(cells: Cells, label: str | None, speaker: str | None) -> Roles:
