@@ -42,7 +42,7 @@ def with_pandas(table, method):
 
 
 @pytest.mark.parametrize(
-    ("method", "rows", "labels", "floor"),
+    ("method", "size", "labels", "floor"),
     [
         ("lobanov", 400_000, False, 1),
         ("nearey1", 400_000, False, 1),
@@ -50,11 +50,11 @@ def with_pandas(table, method):
         ("lobanov", 1500, False, 1),
     ],
 )
-def test_table(race, method, rows, labels, floor):
-    table = tokens(rows) if labels else tokens(rows).drop(columns="label")
+def test_table(race, method, size, labels, floor):
+    table = tokens(size) if labels else tokens(size).drop(columns="label")
     new = [f"{name}_{method}" for name in FORMANTS]
     race(
-        f"{method.capitalize()} normalisation, {rows:,} {'labelled ' if labels else ''}rows",
+        f"{method.capitalize()} normalisation, {size:,} {'labelled ' if labels else ''}rows",
         lambda: normalize_table(table, method),
         {"pandas groupby": (lambda: with_pandas(table, method), 2, floor)},
         agree=lambda ours, theirs: assert_allclose(ours[new], theirs[new], atol=1e-9),

@@ -13,6 +13,7 @@ from lpcore.checks import real_array
 from vowels.analysis.columns import (
     Groups,
     TableLike,
+    check_column,
     column,
     formant_titles,
     groups_of,
@@ -153,15 +154,14 @@ def normalize(
 
 
 def _chosen_titles(table: pd.DataFrame, columns: Sequence[str] | None) -> dict[FormantColumn, Any]:
-    titles = formant_titles(table.columns if columns is None else columns)
+    titles = formant_titles(table.columns.tolist() if columns is None else columns)
     for title in () if columns is None else columns:
         if title not in titles.values():
             raise ValueError(f"column {title!r} is not named like F1 or F1_50, so its formant is unknown")
     if not titles:
         raise ValueError(f"no column is named like F1 or F1_50; the table has {listing(table.columns)}")
     for title in titles.values():
-        if list(table.columns).count(title) != 1:
-            column(table, title, "normalisation")
+        check_column(table, title, "normalisation")
     return titles
 
 
@@ -262,7 +262,9 @@ def normalize_table(
         for key, values in normalized_terms(result.columns, titles).items()
     }
     result.statuses.append(Status.NOT_NORMALIZED.because("the row's status is not ok"))
-    added["normalization_status"] = result.status_of(np.where(usable, speakers.codes, -1))
+    added["normalization_status"] = result.status_of(
+        speakers.codes if usable.all() else np.where(usable, speakers.codes, -1)
+    )
     again = [title for title in added if title in table]
     kept = table.drop(columns=again) if again else table
     return pd.concat([kept, pd.DataFrame(added, index=table.index, copy=False)], axis=1)

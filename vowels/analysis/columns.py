@@ -60,10 +60,15 @@ def long_tokens(table: pd.DataFrame) -> Groups | None:
     return None
 
 
-def column(table: pd.DataFrame, name: Any, user: str) -> pd.Series:
-    """The one column of this name. `user` says in the error what needs it."""
-    if list(table.columns).count(name) != 1:
+def check_column(table: pd.DataFrame, name: Any, user: str) -> None:
+    """Refuse a table without exactly one column of this name. `user` says in the error what needs it."""
+    if table.columns.tolist().count(name) != 1:
         raise ValueError(f"{user} needs one column named {name!r}; the table has {listing(table.columns)}")
+
+
+def column(table: pd.DataFrame, name: Any, user: str) -> pd.Series:
+    """The column of this name, after `check_column`."""
+    check_column(table, name, user)
     return table[name]
 
 
@@ -71,8 +76,9 @@ def role_title(table: pd.DataFrame, name: str) -> Any:
     """The title `name`, or for "speaker" and "label" another usual one that the table has, as Vowel."""
     if name in table or name not in HEADERS:
         return name
-    titles = {header_key(title): title for title, dtype in table.dtypes.items() if dtype.kind != "f"}
-    return next((titles[key] for key in HEADERS[name] if key in titles), name)
+    titles = {header_key(title): title for title in table.columns.tolist()}
+    found = (titles[key] for key in HEADERS[name] if key in titles)
+    return next((title for title in found if table[title].dtype.kind != "f"), name)
 
 
 def numbers(table: pd.DataFrame, name: Any) -> Floats:

@@ -126,7 +126,7 @@ def row_statuses(table: pd.DataFrame, plane: Plane, values: Floats) -> Array:
     usable = usable_rows(table)
     status = np.where(usable, Status.OK.value, statuses_of(table))
     lacking = usable & ~np.isfinite(values.reshape(len(table), -1)).all(axis=1)
-    status[lacking] = "F1 or F2 is missing"
+    status[lacking] = Status.NO_F1_F2.value
     if plane.method and "normalization_status" in table:
         reasons = table["normalization_status"].to_numpy(object)
         unnormalized = lacking & (reasons != Status.OK)

@@ -1,6 +1,7 @@
 """Columns of formants, normalised speaker by speaker. Arrays and tables both come here."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,6 +38,12 @@ class Options(NamedTuple):
     rows_per_token: float = 1  # more in a long table
 
 
+@lru_cache
+def _categories(statuses: tuple[str, ...]) -> pd.CategoricalDtype:
+    """Kept, as making one takes a fifth of a small table's time."""
+    return pd.CategoricalDtype(statuses)
+
+
 class Normalized(NamedTuple):
     """columns: for the Bark differences, a key's number counts through BARK_PAIRS.
     statuses: one for each speaker, and then that of the rows with no speaker.
@@ -49,7 +56,9 @@ class Normalized(NamedTuple):
         """The status of each row, from its index into `statuses`."""
         kinds = {text: code for code, text in enumerate(dict.fromkeys([Status.OK.value, *self.statuses]))}
         codes = np.array([kinds[text] for text in self.statuses], np.int16)
-        return pd.Categorical.from_codes(codes.take(speakers), pd.Index(list(kinds)), validate=False)
+        return pd.Categorical.from_codes(
+            codes.take(speakers), dtype=_categories(tuple(kinds)), validate=False
+        )
 
 
 def _copies(columns: Columns, logarithm: bool = False) -> Columns:
