@@ -60,3 +60,8 @@ def test_two_tokens_are_too_few_in_the_smallest_table_and_three_corners_will_do(
     assert refused(corners, "lobanov").empty
     assert refused(corners[:2], "lobanov", label=None)["1"].startswith(Status.TOO_FEW_TOKENS)
     assert refused(corners, "lobanov", strict=True)["1"].startswith(Status.TOO_FEW_TOKENS)
+
+
+def test_a_whole_system_with_an_unusually_high_f1_is_normalised(peterson_barney):
+    table = peterson_barney.assign(F1=1.5 * peterson_barney.F1 + 100)
+    assert refused(table, "lobanov", label=None, strict=True).empty

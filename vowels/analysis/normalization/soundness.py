@@ -27,6 +27,8 @@ _WHOLE_SYSTEM, _LEAST_VARIETY = 6, 3
 _RUNNING_SPEECH = 100
 # A speaker stands out as narrow below this share of the spread of the table's median speaker.
 _NARROW = 0.55
+# The deviations of F1 and F2, over their means, that all of Peterson & Barney's speakers exceed with room.
+_WIDE = np.array([[0.2], [0.27]])
 
 
 class _Edge(NamedTuple):
@@ -68,11 +70,15 @@ def _in_hertz(statistics: Statistics, logarithms: bool) -> tuple[Floats, Floats]
 
 def _missed_edges(mean: Floats, deviation: Floats, running: Array) -> Array:
     """(edges, speakers): which edges a speaker's tokens stay away from."""
+    # Tokens that spread as widely in both formants as whole systems do are not all back or all open, even
+    # if F1 lies unusually high for their F2.
+    wide = (deviation / mean >= _WIDE).all(axis=0)
     missed = []
     for edge in _EDGES:
         reach = (mean[edge.formant] + edge.deviations * deviation[edge.formant]) / mean[1 - edge.formant]
         limit = np.where(running, edge.running_limit, edge.limit)
-        missed.append(reach < limit if edge.deviations > 0 else reach > limit)
+        short = reach < limit if edge.deviations > 0 else reach > limit
+        missed.append(short & ~wide if edge.name in ("front", "close") else short)
     return np.array(missed)
 
 
