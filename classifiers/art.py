@@ -6,53 +6,85 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from classifiers.base import Classifier
-from classifiers.parameters import flag, generator
+from classifiers.parameters import flag, generator, is_auto
 from classifiers.persistence import State
 from classifiers.weights import class_factors
 from lpcore.checks import Array, Floats, choice, integer, number
-from lpcore.learn.art.defaults import feature_ranges
-from lpcore.learn.art.network import Ensemble, Network
+from lpcore.learn.art.defaults import TUNED_EPOCHS, feature_ranges, tune
+from lpcore.learn.art.network import Ensemble, Network, widened
 from lpcore.learn.art.training import (
     MAX_FEATURES,
     MISMATCH_RULES,
+    CodedRows,
     Options,
-    code_inputs,
     empty_network,
     train,
 )
 from lpcore.learn.examples import Examples
 
 MAX_NETWORKS = 1000
+# Those of Weenink & Pols.
+_USUAL_VIGILANCE, _USUAL_EPOCHS = 0.9, 20
 
 
 class CategoryART(Classifier, kind="classifiers.CategoryART"):
     """Covers the training rows with boxes (nodes), and gives a row the label of the box that it chooses.
 
-    vigilance: from 0 to 1; a box's sides average at most 1 - vigilance of the features' ranges.
-    learning_rate: the share of the way that a box grows towards a row.
-    choice: the small constant in the choice value |x ∧ w| / (choice + |w|).
-    epochs: passes over the rows, reshuffled each time if `shuffle`.
-    on_mismatch: what happens when the winning node has another label. "count": it learns, and predicts its
-        most frequent label. "skip": nothing. "relabel": it learns and takes the new label. "track": match
-        tracking, as in Fuzzy ARTMAP.
-    bounds: (low, high), numbers or (features,) arrays, which are mapped to 0 and 1; by default the range of
-        the training rows, wild values apart. Values outside are clipped.
-    n_networks: networks that see the rows in different orders. Their probabilities are averaged.
+    With its defaults it suits itself to the table: it weighs the features by their deviations within a
+    class, chooses the vigilance on held-out rows, and averages up to 20 networks of 4 epochs. It is the
+    textbook's one network of 20 epochs at vigilance 0.9 if any of `vigilance`, `bounds`, `on_mismatch` and
+    `shuffle` is changed, in `partial_fit`, and on more than 20,000 rows with no remote class.
 
-    Fitted, with an entry for each network: `weights_` (nodes, 2 * features), `node_labels_` (nodes,) and
-    `n_nodes_`. `bounds_` is (2, features).
+    Parameters
+    ----------
+    vigilance : float or "auto", default "auto"
+        From 0 to 1. A box's sides average at most 1 - vigilance of the bounds.
+    learning_rate : float, default 0.1
+        The share of the way that a box grows towards a row.
+    choice : float, default 0.001
+        The small constant in the choice value |x ∧ w| / (choice + |w|).
+    epochs : int or "auto", default "auto"
+        Passes over the rows.
+    on_mismatch : {"count", "skip", "relabel", "track"}, default "count"
+        What happens when the winning node has another label. "count": it learns, and predicts the labels
+        that it has counted. "skip": nothing. "relabel": it learns and takes the new label. "track": match
+        tracking, as in Fuzzy ARTMAP.
+    bounds : (low, high), optional
+        Numbers or (features,) arrays, which are mapped to 0 and 1. Values outside are clipped. By default
+        they cover the training rows, stray values apart.
+    shuffle : bool, default True
+        Whether each epoch has a new order.
+    n_networks : int or "auto", default "auto"
+        Networks that see the rows in different orders. Their probabilities are averaged.
+    random_state : int or generator, optional
+    class_weight : dict or "balanced", optional
+        A factor on each label's counts, for `on_mismatch="count"`. "balanced" evens their totals.
+
+    Attributes
+    ----------
+    classes_ : (classes,) ndarray
+    weights_, node_labels_, n_nodes_ : list
+        For each network a (nodes, 2 * features) array, a (nodes,) array and a number.
+    bounds_ : (2, features) ndarray
+    vigilance_ : float
+
+    Examples
+    --------
+    >>> formants = [[270, 2290], [300, 2250], [730, 1090], [700, 1150]]
+    >>> CategoryART(random_state=0).fit(formants, ["iy", "iy", "aa", "aa"]).predict([[290, 2200]]).tolist()
+    ['iy']
     """
 
     def __init__(
         self,
-        vigilance: float = 0.9,
+        vigilance: float | str = "auto",
         learning_rate: float = 0.1,
         choice: float = 1e-3,
-        epochs: int = 20,
+        epochs: int | str = "auto",
         on_mismatch: str = "count",
         bounds: Any = None,
         shuffle: bool = True,
-        n_networks: int = 1,
+        n_networks: int | str = "auto",
         random_state: Any = None,
         class_weight: Any = None,
     ) -> None:
@@ -89,11 +121,23 @@ class CategoryART(Classifier, kind="classifiers.CategoryART"):
         -------
         self
         """
-        epochs, shuffle = integer(self.epochs, "epochs"), flag(self.shuffle, "shuffle")
+        options, shuffle = self._options(), flag(self.shuffle, "shuffle")
         examples, classes = self._weighted_examples(X, y, groups, sample_weight)
+        examples, bounds, count = examples.normalized(), self._checked_bounds(examples), 1
         if self.bounds is not None:
-            _check_inside(examples.rows, self._checked_bounds(examples))
-        return self._learn(examples.normalized(), classes, np.arange(0), epochs, shuffle)
+            _check_inside(examples.rows, bounds)
+        elif is_auto(self.vigilance) and self.on_mismatch == "count" and shuffle:
+            quick = options._replace(epochs=TUNED_EPOCHS) if is_auto(self.epochs) else options
+            factors = class_factors(self.class_weight, classes, examples.totals())
+            if tuning := tune(examples.times_classes(factors).normalized(), bounds, quick):
+                bounds, count, options = (
+                    tuning.bounds,
+                    tuning.networks,
+                    quick._replace(vigilance=tuning.vigilance),
+                )
+        rng = generator(self.random_state) if shuffle else None
+        networks = train(self._empty_networks(count, len(classes)), CodedRows(examples, bounds), options, rng)
+        return self._keep(networks, bounds, options, options.epochs, classes)
 
     def partial_fit(
         self,
@@ -120,23 +164,41 @@ class CategoryART(Classifier, kind="classifiers.CategoryART"):
         -------
         self
         """
-        return self._learn(
-            *self._more_examples(X, y, classes, groups, sample_weight), epochs=1, shuffle=False
+        options = self._options()._replace(epochs=1)
+        examples, classes, earlier = self._more_examples(X, y, classes, groups, sample_weight)
+        if len(earlier):
+            networks = [widened(network, len(classes), earlier) for network in self._ensemble.networks]
+            bounds, passes = self.bounds_, self._ensemble.passes
+            if is_auto(self.vigilance):
+                options = options._replace(vigilance=self.vigilance_)
+        else:
+            networks, bounds, passes = (
+                self._empty_networks(1, len(classes)),
+                self._checked_bounds(examples),
+                1,
+            )
+        return self._keep(
+            train(networks, CodedRows(examples, bounds), options, None), bounds, options, passes, classes
         )
 
     @property
     def weights_(self) -> list[Floats]:
-        return [nodes.weights for nodes in self._networks]
+        return [nodes.weights for nodes in self._ensemble.networks]
 
     @property
     def node_labels_(self) -> list[Array]:
-        return [self.classes_[nodes.votes.argmax(axis=1)] for nodes in self._networks]
+        return [self.classes_[nodes.votes.argmax(axis=1)] for nodes in self._ensemble.networks]
 
     @property
     def n_nodes_(self) -> list[int]:
-        return [len(nodes.weights) for nodes in self._networks]
+        return [len(nodes.weights) for nodes in self._ensemble.networks]
+
+    @property
+    def bounds_(self) -> Floats:
+        return self._ensemble.bounds
 
     def _checked_bounds(self, examples: Examples) -> Floats:
+        integer(self.n_features_in_, "the number of features", 1, MAX_FEATURES)
         if self.bounds is None:
             return feature_ranges(examples)
         try:
@@ -147,67 +209,50 @@ class CategoryART(Classifier, kind="classifiers.CategoryART"):
             raise ValueError("bounds must be finite, with low below high")
         return np.array([low, high])
 
-    def _learn(self, examples: Examples, classes: Array, earlier: Array, epochs: int, shuffle: bool) -> Self:
-        features = integer(self.n_features_in_, "the number of features", 1, MAX_FEATURES)
-        options = Options(
-            vigilance=number(self.vigilance, "vigilance", 0, 1),
-            rate=number(self.learning_rate, "learning_rate", 0, 1),
-            choice=number(self.choice, "choice", 1e-300, 1e100),
-            on_mismatch=choice(self.on_mismatch, "on_mismatch", MISMATCH_RULES),
-            epochs=epochs,
-        )
+    def _options(self) -> Options:
         if self.class_weight is not None and self.on_mismatch != "count":
             raise ValueError(
                 "class_weight needs on_mismatch='count': under the other rules a node has one label"
             )
-        count = integer(self.n_networks, "n_networks", 1, MAX_NETWORKS)
-        if len(earlier):
-            bounds, passes, networks = self.bounds_, self._passes, []
-            for network in self._networks:
-                votes = np.zeros((len(network.votes), len(classes)))
-                votes[:, earlier] = network.votes
-                networks.append(Network(network.weights, votes))
-        else:
-            bounds, passes = self._checked_bounds(examples), epochs
-            networks = [empty_network(features, len(classes))] * count
-        rng = generator(self.random_state) if shuffle else None
-        networks = train(networks, code_inputs(examples, bounds), options, rng)
-        factors = class_factors(self.class_weight, classes, networks[0].votes.sum(axis=0))
-        self._adopt(
-            networks, bounds, options.choice, passes if self.on_mismatch == "count" else 0, factors, classes
+        return Options(
+            vigilance=_USUAL_VIGILANCE
+            if is_auto(self.vigilance)
+            else number(self.vigilance, "vigilance", 0, 1),
+            rate=number(self.learning_rate, "learning_rate", 0, 1),
+            choice=number(self.choice, "choice", 1e-300, 1e100),
+            on_mismatch=choice(self.on_mismatch, "on_mismatch", MISMATCH_RULES),
+            epochs=_USUAL_EPOCHS if is_auto(self.epochs) else integer(self.epochs, "epochs"),
         )
-        return self
 
-    def _adopt(
-        self,
-        networks: list[Network],
-        bounds: Floats,
-        choice: float,
-        passes: int,
-        factors: Floats,
-        classes: Array,
-    ) -> None:
-        self.__dict__.update(
-            _networks=networks,
-            _ensemble=Ensemble.of(networks, bounds, choice, passes, factors),
-            _class_factors=factors,
-            _choice=choice,
-            _passes=passes,
-            bounds_=bounds,
-            classes_=classes,
+    def _empty_networks(self, automatic: int, classes: int) -> list[Network]:
+        count = (
+            automatic if is_auto(self.n_networks) else integer(self.n_networks, "n_networks", 1, MAX_NETWORKS)
         )
+        return [empty_network(self.n_features_in_, classes)] * count
+
+    def _keep(
+        self, networks: list[Network], bounds: Floats, options: Options, passes: int, classes: Array
+    ) -> Self:
+        factors = class_factors(self.class_weight, classes, networks[0].votes.sum(axis=0))
+        ensemble = Ensemble(
+            networks, bounds, options.choice, passes if self.on_mismatch == "count" else 0, factors
+        )
+        self.__dict__.update(_ensemble=ensemble, vigilance_=options.vigilance, classes_=classes)
+        return self
 
     def _probabilities(self, X: Floats) -> Floats:
         return self._ensemble.probabilities(X)
 
     def _state(self) -> dict[str, Any]:
-        networks = [nodes._asdict() for nodes in self._networks]
-        own = {"bounds": self.bounds_, "choice": self._choice, "passes": self._passes, "networks": networks}
-        return (
-            super()._state()
-            | own
-            | {"class_weights": None if self.class_weight is None else self._class_factors}
-        )
+        ensemble = self._ensemble
+        return super()._state() | {
+            "networks": [network._asdict() for network in ensemble.networks],
+            "bounds": ensemble.bounds,
+            "choice": ensemble.choice,
+            "passes": ensemble.passes,
+            "class_weights": None if self.class_weight is None else ensemble.class_factors,
+            "vigilance": self.vigilance_,
+        }
 
     def _restore(self, state: State) -> None:
         super()._restore(state)
@@ -219,13 +264,15 @@ class CategoryART(Classifier, kind="classifiers.CategoryART"):
             if not votes.any(axis=1).all():
                 raise ValueError("a node has no label")
             networks.append(Network(weights, votes))
-        self._adopt(
+        self._ensemble = Ensemble(
             networks,
-            state.array("bounds", (2, self.n_features_in_)),
-            float(state.array("choice", (), low=1e-300, high=1e100)),
-            int(state.array("passes", (), low=0, integer=True)),
-            self._saved_class_factors(state),
-            self.classes_,
+            bounds=state.array("bounds", (2, self.n_features_in_)),
+            choice=float(state.array("choice", (), low=1e-300, high=1e100)),
+            passes=int(state.array("passes", (), low=0, integer=True)),
+            class_factors=self._saved_class_factors(state),
+        )
+        self.vigilance_ = number(
+            state.value("vigilance") if "vigilance" in state else self.vigilance, "vigilance", 0, 1
         )
 
 

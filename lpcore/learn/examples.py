@@ -27,6 +27,12 @@ class Examples(NamedTuple):
         examples = self._replace(weights=weights)
         return examples if weights is None or weights.all() else examples.take(np.flatnonzero(weights))
 
+    def times_classes(self, factors: Floats) -> Self:
+        """With each row's weight multiplied by its class's factor."""
+        if (factors == 1).all():
+            return self
+        return self.weighted(factors[self.labels] * (1 if self.weights is None else self.weights))
+
     def normalized(self) -> Self:
         """With weights of mean 1, so that their unit does not change the strength of a penalty."""
         return self if self.weights is None else self._replace(weights=self.weights / self.weights.mean())

@@ -8,7 +8,7 @@ MODELS = {
     "rbf": RBF(),
     "mlp": MLP(random_state=0),
     "gdx": MLP(8, solver="gdx", max_epochs=200, random_state=0),
-    "art": CategoryART(n_networks=2, random_state=0),
+    "art": CategoryART(n_networks=3, random_state=0),
     "pooled": Gaussian(),
     "class": Gaussian("class"),
 }

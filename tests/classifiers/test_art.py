@@ -1,8 +1,12 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.model_selection import GroupKFold, cross_val_score
+from sklearn.svm import SVC
 
 from classifiers import CategoryART
+from lpcore.learn.art import training
 from tests.twins import classifiers as twin
 from tests.twins.classifiers import blobs
 
@@ -25,7 +29,7 @@ def unit_blobs(*shape, **options):
         (2, 0, 0.5, 2),
         (200, 0.87, 0.1, 16),
     ],
-    ids=["one", "paper", "ties", "exact-matches", "no-vigilance", "screened"],
+    ids=["one", "paper", "ties", "exact-matches", "no-vigilance", "wide"],
 )
 def test_weights_and_winners_equal_the_twins_to_the_bit(rule, features, vigilance, rate, digits):
     X, y = unit_blobs(550, features)
@@ -50,6 +54,42 @@ def test_partial_fit_in_chunks_equals_one_unshuffled_epoch(rule):
     assert_array_equal(model.predict_proba(X), whole.predict_proba(X))
 
 
+@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize(("features", "vigilance"), [(7, 0.93), (2, 0.9)], ids=["sparse", "lists-overflow"])
+def test_the_index_changes_no_node(rule, features, vigilance, monkeypatch):
+    monkeypatch.setattr(training, "_YOUNG_GROUPS", 0)
+    X, y = unit_blobs(1100, features)
+    if features == 2 and rule != "track":
+        vigilance = 0.98  # or there are too few nodes to file
+    weights, labels = twin.art(np.tile(X, (3, 1)), np.tile(y, 3), rule, vigilance)
+    model = CategoryART(vigilance, epochs=3, on_mismatch=rule, bounds=(0, 1), shuffle=False).fit(X, y)
+    assert len(weights) > 128
+    assert_array_equal(model.weights_[0], weights)
+    assert_array_equal(model.node_labels_[0], labels)
+
+
+def test_defaults_come_close_to_an_svm_on_peterson_and_barney(data):
+    table = pd.read_csv(data / "peterson_barney" / "peterson_barney1952.csv")
+    X, y, speakers = table[["F0", "F1", "F2", "F3"]].to_numpy(float), table["Vowel"], table["Speaker"]
+    ours, theirs = (
+        cross_val_score(model, X, y, groups=speakers, cv=GroupKFold(5)).mean()
+        for model in (CategoryART(random_state=0), SVC())
+    )
+    assert ours > theirs - 0.03
+
+
+@pytest.mark.parametrize(
+    "given", [{"vigilance": 0.9}, {"bounds": (-6, 6)}, {"on_mismatch": "skip"}, {"shuffle": False}]
+)
+def test_a_textbook_setting_gives_the_textbook_network(given):
+    X, y = blobs(300)
+    textbook = {"vigilance": 0.9, "epochs": 20, "n_networks": 1}
+    ours, expected = (
+        CategoryART(**options, random_state=0).fit(X, y) for options in (given, textbook | given)
+    )
+    assert_array_equal(ours.weights_, expected.weights_)
+
+
 def test_a_value_outside_the_training_range_is_classified():
     model = CategoryART().fit([[300], [320], [700], [720]], ["i", "i", "a", "a"])
     assert model.predict([[-50], [5000]]).tolist() == ["i", "a"]
@@ -57,8 +97,10 @@ def test_a_value_outside_the_training_range_is_classified():
 
 def test_counting_and_voting_beat_skipping():
     (X, y), test = blobs(5000, 3, 8), blobs(5000, 3, 8, seed=1)
-    voting = CategoryART(n_networks=5, random_state=0).fit(X, y)
+    voting = CategoryART(0.9, n_networks=5, random_state=0).fit(X, y)
     assert len({weights.tobytes() for weights in voting.weights_}) == 5
     assert_allclose(voting.predict_proba(X).sum(axis=1), 1)
-    single, skipping = (CategoryART(on_mismatch=rule, random_state=0).fit(X, y) for rule in ("count", "skip"))
+    single, skipping = (
+        CategoryART(0.9, on_mismatch=rule, random_state=0).fit(X, y) for rule in ("count", "skip")
+    )
     assert voting.score(*test) > single.score(*test) > skipping.score(*test)

@@ -86,6 +86,41 @@ def test_one_wild_cell_does_not_flatten_its_feature(estimator, code):
     assert estimator.fit(rows, Y).score(QUERIES, TRUTH) >= estimator.fit(X, Y).score(QUERIES, TRUTH) - 0.03
 
 
+DEFAULTS = [PNN(), RBF(), MLP(random_state=0), CategoryART(random_state=0), Gaussian()]
+
+
+@pytest.mark.parametrize("estimator", DEFAULTS, ids=repr)
+def test_the_order_of_the_rows_does_not_matter(estimator):
+    rng = np.random.default_rng(0)
+    labels, centers = np.arange(10_000) % 10, rng.normal(0, 30, (10, 2))
+    rows, queries = (centers[labels] + rng.normal(size=(10_000, 2)) for _ in range(2))
+    for order in (np.arange(10_000), np.argsort(labels), np.argsort(rows[:, 0])):
+        assert estimator.fit(rows[order], labels[order]).score(queries[:1000], labels[:1000]) > 0.98
+
+
+@pytest.mark.parametrize("estimator", [PNN(), RBF(), CategoryART(random_state=0)], ids=repr)
+def test_a_table_sorted_by_a_feature_keeps_its_fine_pattern(estimator):
+    rows, queries = np.random.default_rng(0).uniform(0, 4, (2, 800, 2))
+    rows = rows[np.argsort(rows[:, 0])]
+    squares, truth = (part.astype(int).sum(axis=1) % 2 for part in (rows, queries))
+    assert estimator.fit(rows, squares).score(queries, truth) > 0.87
+
+
+@pytest.mark.parametrize("estimator", DEFAULTS, ids=repr)
+@pytest.mark.parametrize(("rows", "rare", "far"), [(2000, 10, 30), (25_000, 8, 30), (3000, 20, 1000)])
+def test_rare_and_remote_classes_stay_apart_and_harm_no_other(estimator, rows, rare, far):
+    def table(rows, rare, seed):
+        bulk, labels = blobs(rows, seed=seed, apart=3)
+        remote = np.random.default_rng(seed).normal(size=(2 * rare, 3))
+        remote[:, 0] += np.repeat([far, 1.5 * far], rare)
+        return np.vstack([bulk, remote]), np.append(labels, np.repeat([4, 5], rare))
+
+    queries, truth = table(500, 50, 1)
+    right = estimator.fit(*table(rows, rare, 0)).predict(queries) == truth
+    assert right[500:].mean() > 0.95
+    assert right[:500].mean() > Gaussian().fit(X, Y).score(queries[:500], truth[:500]) - 0.03
+
+
 @pytest.mark.parametrize(("factor", "message"), [(1e-170, "too small"), (1e170, "too large")])
 def test_gaussian_refuses_features_whose_squares_do_not_fit(factor, message):
     with pytest.raises(ValueError, match=message):

@@ -1,26 +1,24 @@
 """Fuzzy ART with labelled nodes (Carpenter, Grossberg & Rosen 1991): choice, match and update.
 
 Inputs are complement coded. Sums run left to right and choice values are true quotients, so the result does
-not depend on the vector width. Lanes are nodes.
+not depend on the vector width.
 """
 
 from typing import NamedTuple
 
-import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
+from lpcore.kernels.learn.art_index import FIRST_NODE, LENGTH, LIST_WIDTH, NO_OVERFLOW, OVERFLOW, add_to_list
 from lpcore.kernels.learn.vigilance import GROUP, coarse_scale, passing, to_coarse
 from lpcore.kernels.simd.compile import Array, kernel
 from lpcore.kernels.simd.vector import (
     LANES,
-    Vec,
-    any_lane,
     broadcast,
     iota,
-    lane,
     lane_max,
     lane_min,
     load,
+    load_transposed,
     maximum,
     minimum,
     prefetch,
@@ -32,8 +30,8 @@ from lpcore.kernels.simd.vector import (
 COUNT, SKIP, RELABEL, TRACK = range(4)
 # Match tracking raises the vigilance to this much above the match of the wrong winner.
 _EPSILON = 1e-10
-# Rows that are screened together once the nodes outgrow the caches.
-_SCREENED = 64
+# A row is fetched so many presentations ahead, and the nodes on its list half as many.
+_AHEAD = 16
 
 
 class Rule(NamedTuple):
@@ -44,162 +42,180 @@ class Rule(NamedTuple):
 
 
 class Inputs(NamedTuple):
-    exact: Array  # (rows, size): complement coded
-    coarse: Array  # the same as 16-bit integers
+    exact: Array  # (rows, width): complement coded, and padded with zeros to whole vectors
+    coarse: Array  # (rows, size): the same as 16-bit integers
     labels: Array
     weights: Array  # how many presentations each row is worth, or none
 
 
 class Nodes(NamedTuple):
-    exact: Array  # (vectors, size + 1, LANES): weights and then choice + |w|; if unused, ones and then NaN
-    coarse: Array  # (groups, size, GROUP): the weights as 16-bit integers
+    exact: Array  # (nodes, width): the weights
+    norms: Array  # choice + |w|
+    coarse: Array  # (groups, size, GROUP): as 16-bit integers, which may be older and so larger
     votes: Array  # (nodes, classes): summed weights under COUNT, and else one-hot
-    # (rows, words): a bit for each of the first groups that is known to fail vigilance for a row. Weights
-    # never grow, so it fails for good.
-    failed: Array
+    lists: Array  # (rows, LIST_WIDTH): see art_index.py
+    filed: int  # the groups that are in those lists
 
 
 class Candidates(NamedTuple):
-    """Scratch for the vectors of nodes that have one which passes vigilance."""
+    """Scratch for the nodes that may pass vigilance for a row, in order."""
 
-    overlaps: Array  # a number for each node
-    starts: Array  # each vector's first node
+    nodes: Array
+    starts: Array  # (LANES,): the flat indices of some of their weights
+    overlaps: Array
+    choices: Array
 
 
 @kernel
 def complement_code(rows: Array, scaling: Array, out: Inputs) -> None:
     """(a, 1 - a) for a = (rows - scaling[0]) * scaling[1], clipped to [0, 1]."""
-    features, scale = rows.shape[1], coarse_scale(out.exact.shape[1])
+    features, scale = rows.shape[1], coarse_scale(out.coarse.shape[1])
     for i in range(len(rows)):
         for k in range(features):
             value = (rows[i, k] - scaling[0, k]) * scaling[1, k]
             value = min(value, 1.0) if value > 0 else 0.0
             out.exact[i, k], out.exact[i, features + k] = value, 1.0 - value
-            out.coarse[i, k], out.coarse[i, features + k] = (
-                to_coarse(value, scale),
-                to_coarse(1.0 - value, scale),
+            out.coarse[i, k] = to_coarse(value, scale)
+            out.coarse[i, features + k] = to_coarse(1.0 - value, scale)
+
+
+@kernel(inline=True)
+def _collect(inputs: Inputs, row: int, nodes: Nodes, count: int, needed: int, found_nodes: Array) -> int:
+    """The nodes on a row's list, then later ones that pass the coarse test. Returns their number."""
+    found, first_group = 0, nodes.filed
+    if nodes.filed:
+        first_group = min(nodes.lists[row, OVERFLOW], nodes.filed)
+        for i in range(FIRST_NODE, FIRST_NODE + nodes.lists[row, LENGTH]):
+            if nodes.lists[row, i] < first_group * GROUP:
+                found_nodes[found] = nodes.lists[row, i]
+                found += 1
+    for group in range(first_group, (count + GROUP - 1) // GROUP):
+        bits = passing(nodes.coarse, group, inputs.coarse, row, needed)
+        while bits and group * GROUP + trailing_zeros(bits) < count:
+            found_nodes[found] = group * GROUP + trailing_zeros(bits)
+            found += 1
+            bits &= bits - 1  # clears the lowest bit
+    return found
+
+
+@kernel(inline=True)
+def _match(inputs: Array, row: int, nodes: Nodes, candidates: Candidates, found: int) -> None:
+    """Overlaps |x ∧ w| and choice values. Lanes are candidates; the last fills those to spare."""
+    width = inputs.shape[1]
+    for first in range(0, found, LANES):
+        norms = splat(0.0)
+        for i in range(LANES):
+            node = candidates.nodes[min(first + i, found - 1)]
+            candidates.starts[i], norms = (
+                node * width,
+                select(iota() == i, broadcast(nodes.norms, node), norms),
             )
+        overlaps = splat(0.0)
+        for k in range(0, width, LANES):
+            columns = load_transposed(nodes.exact, candidates.starts, k)
+            for j in range(LANES):
+                overlaps += minimum(broadcast(inputs, row * width + k + j), columns[j])
+        store(candidates.overlaps, first, overlaps)
+        store(candidates.choices, first, overlaps / norms)
+
+
+@kernel(inline=True)
+def _prune(nodes: Nodes, row: int, candidates: Candidates, found: int, needed: float) -> None:
+    """Leave on a row's list only the filed nodes that still pass."""
+    nodes.lists[row, LENGTH], nodes.lists[row, OVERFLOW] = 0, NO_OVERFLOW
+    for i in range(found):
+        if candidates.nodes[i] < nodes.filed * GROUP and candidates.overlaps[i] >= needed:
+            add_to_list(nodes.lists, row, candidates.nodes[i])
+
+
+@kernel(inline=True)
+def _choose(candidates: Candidates, found: int, needed: float) -> int:
+    """The first candidate of the highest choice among those that pass, or -1."""
+    best, where = splat(-1.0), splat(-1.0)
+    for first in range(0, found, LANES):
+        choice = select(load(candidates.overlaps, first) >= needed, load(candidates.choices, first), -1.0)
+        best, where = maximum(choice, best), select(choice > best, iota() + first, where)
+    return int(lane_min(select(best == lane_max(best), where, found)))
 
 
 @kernel(inline=True)
 def _update(nodes: Nodes, node: int, inputs: Array, row: int, rate: float, choice: float) -> None:
     """Move a node so far towards inputs[row] ∧ itself. At the rate 1, an unused node takes the row."""
-    size, total = inputs.shape[1], 0.0
-    vector, column, scale = node // LANES, node % LANES, coarse_scale(size)
-    for k in range(size):
-        old = nodes.exact[vector, k, column]
-        new = rate * lane(minimum(broadcast(inputs, row * size + k), old), 0) + (1.0 - rate) * old
-        nodes.exact[vector, k, column] = new
-        nodes.coarse[node // GROUP, k, node % GROUP] = to_coarse(new, scale)
-        total += new
-    nodes.exact[vector, size, column] = choice + total
-
-
-@kernel
-def set_nodes(weights: Array, choice: float, nodes: Nodes) -> None:
-    """Lay out (nodes, size) weights for `learn`."""
-    for node in range(len(weights)):
-        _update(nodes, node, weights, node, 1.0, choice)
+    width, total = inputs.shape[1], 0.0
+    for k in range(0, width, LANES):
+        old = load(nodes.exact, node * width + k)
+        store(
+            nodes.exact,
+            node * width + k,
+            rate * minimum(load(inputs, row * width + k), old) + (1.0 - rate) * old,
+        )
+    for k in range(nodes.coarse.shape[1]):
+        total += nodes.exact[node, k]
+    nodes.norms[node] = choice + total
 
 
 @kernel(inline=True)
-def _keep(candidates: Candidates, found: int, overlaps: Vec, start: int, needed: float) -> int:
-    """Append a vector of nodes if one passes, without a branch to mispredict. Returns the new count."""
-    store(candidates.overlaps, found * LANES, overlaps)
-    candidates.starts[found] = start
-    return found + any_lane(overlaps >= needed)
+def _update_coarse(nodes: Nodes, node: int) -> None:
+    scale = coarse_scale(nodes.coarse.shape[1])
+    for k in range(nodes.coarse.shape[1]):
+        nodes.coarse[node // GROUP, k, node % GROUP] = to_coarse(nodes.exact[node, k], scale)
 
 
 @kernel(inline=True)
-def _match(inputs: Inputs, row: int, nodes: Nodes, count: int, needed: float, candidates: Candidates) -> int:
-    """Collect the vectors of nodes that pass vigilance for a row, and return their number."""
-    size, found = inputs.exact.shape[1], 0
-    marked = min(count // GROUP, 64 * nodes.failed.shape[1])
-    for group in range((count + GROUP - 1) // GROUP):
-        word, bit = group >> 6, 1 << (group & 63)
-        if group < marked and nodes.failed[row, word] & bit:
-            continue
-        bits = passing(nodes.coarse, group, inputs.coarse, row, int(needed * coarse_scale(size)))
-        if group < marked and not bits:
-            nodes.failed[row, word] |= bit
-        while bits:  # take the vector of the lowest bit, and clear all its bits
-            first = trailing_zeros(bits) // LANES * LANES
-            bits &= ~(((1 << LANES) - 1) << first)
-            first += group * GROUP
-            overlaps, at = splat(0.0), first * (size + 1)
-            for k in range(size):
-                overlaps += minimum(
-                    broadcast(inputs.exact, row * size + k), load(nodes.exact, at + k * LANES)
-                )
-            found = _keep(candidates, found, overlaps, first, needed)
-    return found
-
-
-@kernel(inline=True)
-def _choose(nodes: Array, candidates: Candidates, found: int, needed: float) -> tuple[int, float]:
-    """Among the candidates, the first node of the highest choice that passes (or -1), and its overlap."""
-    size = nodes.shape[1] - 1
-    best, where, overlap = splat(-1.0), splat(-1.0), splat(0.0)
-    for i in range(found):
-        x, node = load(candidates.overlaps, i * LANES), candidates.starts[i]
-        choice = select(x >= needed, x / load(nodes, node * (size + 1) + size * LANES), -1.0)
-        better = choice > best
-        best, where = maximum(choice, best), select(better, iota() + node, where)
-        overlap = select(better, x, overlap)
-    first = int(lane_min(select(best == lane_max(best), where, np.inf)))
-    return first, lane(overlap, first & (LANES - 1))
-
-
-@kernel(inner=True)
-def _screen(inputs: Array, picks: Array, nodes: Array, groups: int, needed: int, failed: Array) -> None:
-    """Mark the groups that fail each row, reading a group from memory once for all the rows."""
-    for group in range(groups):
-        word, bit = group >> 6, 1 << (group & 63)
-        for i in range(len(picks)):
-            if not failed[picks[i], word] & bit and not passing(nodes, group, inputs, picks[i], needed):
-                failed[picks[i], word] |= bit
+def _fetch_ahead(inputs: Inputs, nodes: Nodes, far: int, near: int) -> None:
+    """Rows come in random order, so without this each would wait for memory."""
+    width = inputs.exact.shape[1]
+    prefetch(inputs.exact, far * width)
+    prefetch(inputs.exact, far * width + width - 1)
+    prefetch(inputs.coarse, far * inputs.coarse.shape[1])
+    prefetch(inputs.coarse, (far + 1) * inputs.coarse.shape[1] - 1)
+    prefetch(inputs.labels, far)
+    if nodes.filed:
+        prefetch(nodes.lists, far * LIST_WIDTH)
+        for i in range(FIRST_NODE, FIRST_NODE + nodes.lists[near, LENGTH]):
+            node = nodes.lists[near, i]
+            prefetch(nodes.exact, node * width)
+            prefetch(nodes.exact, node * width + width - 1)
+            prefetch(nodes.norms, node)
+            prefetch(nodes.votes, node * nodes.votes.shape[1] + inputs.labels[near])
 
 
 @kernel
 def learn(
-    inputs: Inputs, picks: Array, rule: Rule, nodes: Nodes, count: int, candidates: Candidates
+    inputs: Inputs, picks: Array, rule: Rule, nodes: Nodes, count: int, most: int, candidates: Candidates
 ) -> tuple[int, int]:
-    """Present the picked rows until there is no room for a node. Returns the rows done and the node count."""
-    size, votes = inputs.exact.shape[1], nodes.votes
+    """Present the picked rows until there are `most` nodes. Returns the rows done and the node count."""
+    features, votes, last = inputs.coarse.shape[1] // 2, nodes.votes, len(picks) - 1
+    coarse_needed = int(rule.needed * coarse_scale(2 * features))
     for i in range(len(picks)):
-        if count == len(votes):
+        if count >= most:
             return i, count
-        marked = min(count // GROUP, 64 * nodes.failed.shape[1])
-        if i % _SCREENED == 0 and marked * size * GROUP > 2**17:
-            needed = int(rule.needed * coarse_scale(size))
-            _screen(inputs.coarse, picks[i : i + _SCREENED], nodes.coarse, marked, needed, nodes.failed)
-        ahead = picks[min(i + 8, len(picks) - 1)]
-        prefetch(inputs.exact, ahead * size)
-        prefetch(inputs.coarse, ahead * size)
-        prefetch(inputs.labels, ahead)
-        prefetch(nodes.failed, ahead * nodes.failed.shape[1])
+        _fetch_ahead(inputs, nodes, picks[min(i + _AHEAD, last)], picks[min(i + _AHEAD // 2, last)])
         row = picks[i]
-        label = inputs.labels[row]
+        label, needed = inputs.labels[row], rule.needed
+        found = _collect(inputs, row, nodes, count, coarse_needed, candidates.nodes)
+        _match(inputs.exact, row, nodes, candidates, found)
+        if nodes.filed:
+            _prune(nodes, row, candidates, found, needed)
+        while True:
+            winner = _choose(candidates, found, needed)
+            node = candidates.nodes[winner] if winner >= 0 else -1
+            if rule.on_mismatch != TRACK or node < 0 or votes[node, label]:
+                break
+            needed = (candidates.overlaps[winner] / features + _EPSILON) * features
 
-        found = _match(inputs, row, nodes, count, rule.needed, candidates)
-        node, overlap = _choose(nodes.exact, candidates, found, rule.needed)
-        while rule.on_mismatch == TRACK and node >= 0 and not votes[node, label]:
-            raised, before, found = (overlap / (size // 2) + _EPSILON) * (size // 2), found, 0
-            for j in range(before):
-                overlaps = load(candidates.overlaps, j * LANES)
-                found = _keep(candidates, found, overlaps, candidates.starts[j], raised)
-            node, overlap = _choose(nodes.exact, candidates, found, raised)
-
-        new = node < 0
-        if new:
-            node, count = count, count + 1
+        weight = inputs.weights[row] if len(inputs.weights) else 1.0
+        rate = rule.rate if weight == 1 else 1.0 - (1.0 - rule.rate) ** weight
+        if node < 0:
+            node, count, rate = count, count + 1, 1.0
         elif rule.on_mismatch == SKIP and not votes[node, label]:
             continue
         if rule.on_mismatch == RELABEL:
             for c in range(votes.shape[1]):
                 votes[node, c] = 0
-        weight = inputs.weights[row] if len(inputs.weights) else 1.0
         votes[node, label] = votes[node, label] + weight if rule.on_mismatch == COUNT else 1.0
-        rate = rule.rate if weight == 1 else 1.0 - (1.0 - rule.rate) ** weight
-        _update(nodes, node, inputs.exact, row, 1.0 if new else rate, rule.choice)
+        _update(nodes, node, inputs.exact, row, rate, rule.choice)
+        # The coarse form of a filed node is read only by rows whose lists overflow.
+        if node >= nodes.filed * GROUP or nodes.lists[row, OVERFLOW] != NO_OVERFLOW:
+            _update_coarse(nodes, node)
     return len(picks), count

@@ -5,12 +5,13 @@ Weights and inputs are rounded up, so a node that fails it would fail the exact 
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from lpcore.kernels.simd.compile import kernel
+from lpcore.kernels.simd.compile import Array, kernel
 
 # Nodes that are tested at once: one bit of a word each.
 GROUP = 64
@@ -25,6 +26,11 @@ def coarse_scale(size: int) -> int:
 @kernel(inline=True)
 def to_coarse(value: float, scale: int) -> int:
     return int(value * scale) + 1
+
+
+def coarse_values(weights: Array) -> Array:
+    """`to_coarse` of (nodes, size) weights, from Python."""
+    return (weights * coarse_scale.py_func(weights.shape[1])).astype(np.uint16) + 1
 
 
 @intrinsic

@@ -1,10 +1,10 @@
 """Trained networks, and their class probabilities."""
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
-from lpcore.checks import Floats
+from lpcore.checks import Array, Floats, frozen
 from lpcore.kernels.learn.art_choice import winners
 from lpcore.learn.tiling import over_tiles
 
@@ -20,45 +20,50 @@ def unit_scaling(bounds: Floats) -> Floats:
     return np.array([bounds[0], np.divide(0.5, half, out=np.zeros_like(half), where=half > 1e-300)])
 
 
-class _Voter(NamedTuple):
-    weights: Floats
-    norms: Floats  # choice + |w|
-    shares: Floats  # (nodes, classes): what a node adds to the probabilities
+def choice_norms(weights: Floats, choice: float) -> Floats:
+    """choice + |w|, summed left to right as the kernels do."""
+    return choice + np.cumsum(weights, axis=1)[:, -1]
 
 
-class Ensemble(NamedTuple):
-    """Networks whose probabilities are averaged."""
+def widened(network: Network, classes: int, places: Array) -> Network:
+    """With room for more classes, in which those so far stand at `places`."""
+    votes = np.zeros((len(network.votes), classes))
+    votes[:, places] = network.votes
+    return Network(network.weights, votes)
 
-    scaling: Floats
-    voters: list[_Voter]
 
-    @classmethod
-    def of(cls, networks: list[Network], bounds: Floats, choice: float, passes: int, factors: Floats) -> Self:
-        """passes: the count that stands for one row, or 0 if nodes have one label each.
-        factors: the classes' weights.
-        """
-        voters = []
-        for weights, votes in networks:
-            norms = choice + np.cumsum(weights, axis=1)[:, -1]  # left to right, as the kernels sum
-            # One imaginary row, shared among the classes, keeps a node that saw few rows from being certain.
-            shares = (votes + passes / votes.shape[1]) * factors
-            voters.append(
-                _Voter(weights, norms, shares / (shares.sum(axis=1, keepdims=True) * len(networks)))
-            )
-        return cls(unit_scaling(bounds), voters)
+class Ensemble:
+    """Networks whose probabilities are averaged.
 
-    def _shares(self, X: Floats, voter: _Voter) -> Floats:
-        nodes = np.empty(len(X), np.int64)
-        over_tiles(
-            lambda part, tile: winners(X, part, self.scaling, voter.weights, voter.norms, tile, nodes),
-            np.arange(len(X)),
-            voter.weights.shape[1] + 1,
-            voter.weights.size + 3 * len(voter.weights),
+    passes: the count that stands for one row, or 0 if nodes have one label each.
+    """
+
+    def __init__(
+        self, networks: list[Network], bounds: Floats, choice: float, passes: int, class_factors: Floats
+    ) -> None:
+        self.networks, self.bounds, self.choice = networks, bounds, choice
+        self.passes, self.class_factors = passes, class_factors
+        self._scaling = unit_scaling(bounds)
+        self._norms = [choice_norms(network.weights, choice) for network in networks]
+        # One imaginary row, shared among the classes, keeps a node that saw few rows from being certain.
+        counts = [(network.votes + passes / len(class_factors)) * class_factors for network in networks]
+        self._shares = [part / (part.sum(axis=1, keepdims=True) * len(networks)) for part in counts]
+
+    def _winners(self, X: Floats, index: int) -> Array:
+        scaling, weights, norms = map(
+            frozen, (self._scaling, self.networks[index].weights, self._norms[index])
         )
-        return voter.shares.take(nodes, axis=0)
+        out = np.empty(len(X), np.int64)
+        over_tiles(
+            lambda part, tile: winners(X, part, scaling, weights, norms, tile, out),
+            np.arange(len(X)),
+            weights.shape[1] + 1,
+            weights.size + 3 * len(weights),
+        )
+        return out
 
     def probabilities(self, X: Floats) -> Floats:
-        total = self._shares(X, self.voters[0])
-        for voter in self.voters[1:]:
-            total += self._shares(X, voter)
+        total = self._shares[0].take(self._winners(X, 0), axis=0)
+        for index in range(1, len(self.networks)):
+            total += self._shares[index].take(self._winners(X, index), axis=0)
         return total

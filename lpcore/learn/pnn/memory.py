@@ -45,10 +45,7 @@ class Memory:
     standardize: bool
 
     def _weighted(self) -> Examples:
-        if (self.class_factors == 1).all():
-            return self.examples
-        own = self.examples.weights_of(np.arange(len(self.examples.rows)))
-        return self.examples.weighted(own * self.class_factors[self.examples.labels])
+        return self.examples.times_classes(self.class_factors)
 
     @cached_property
     def scaling(self) -> Floats:
