@@ -66,14 +66,15 @@ def _groups(clips: Iterator[Clip], most_samples: int) -> Iterator[list[Clip]]:
 
 
 class Job(NamedTuple):
-    """The work and the arguments of `walk` with these names. Calling it on a batch is one task."""
+    """The work and the arguments of `walk` with these names."""
 
     work: Work
     cutting: Cutting
     together: bool
     pure: bool
 
-    def __call__(self, batch: list[Piece]) -> Outcome:
+    def run(self, batch: list[Piece]) -> Outcome:
+        """One task."""
         outcome = Outcome([], Notes({}, {}, {}, {}))
         clips = _clips(batch, self.cutting, outcome.notes)
         with threads(1):  # batches are the unit of parallel work

@@ -18,13 +18,12 @@ _CHECK_SECONDS = 2.0  # of silence from a cluster, before asking whether it is s
 _TASK_NS = 1e9  # so long that the thread driver hands tasks out one by one
 
 
-def on_executor(
+def _on_executor(
     run: Callable[[Task], Result],
     tasks: Sequence[Task],
     collect: Callable[[Result], None],
     executor: Executor,
 ) -> None:
-    """Call collect(run(task)) for every task, in any order. `collect` is called on this thread."""
     check = executor.check if isinstance(executor, ClusterExecutor) else lambda: None
     pending: set[Future[Result]] = set()
     finished: SimpleQueue[Future[Result]] = SimpleQueue()
@@ -49,10 +48,9 @@ def on_executor(
             future.cancel()
 
 
-def on_threads(
+def _on_threads(
     run: Callable[[Task], Result], tasks: Sequence[Task], collect: Callable[[Result], None]
 ) -> None:
-    """As `on_executor`, on as many threads as `lpcore.threads` allows. This thread is one of them."""
     caller = threading.current_thread()
     finished: list[Result] = []
 
@@ -66,10 +64,26 @@ def on_threads(
     work(0, 0)
 
 
+def run_tasks(
+    run: Callable[[Task], Result],
+    tasks: Sequence[Task],
+    collect: Callable[[Result], None],
+    executor: Executor | None,
+) -> None:
+    """Call collect(run(task)) for every task, in any order. `collect` is called on this thread.
+
+    With no executor, the tasks run on as many threads as `lpcore.threads` allows, this one among them.
+    """
+    if executor:
+        _on_executor(run, tasks, collect, executor)
+    else:
+        _on_threads(run, tasks, collect)
+
+
 def here_or_in_forks(
     run: Callable[[Task], Result], tasks: Sequence[Task], collect: Callable[[Result], None]
 ) -> None:
-    """As `on_executor`, on this thread alone unless `vowels.forking.allow_forks` is in force."""
+    """As `run_tasks`, on this thread alone unless `vowels.forking.allow_forks` is in force."""
     # The first task loads whatever the forks can then share. The second shows the pace.
     seconds = 0.0
     for task in tasks[:2]:
@@ -79,7 +93,7 @@ def here_or_in_forks(
     rest = tasks[2:]
     with forked_workers(seconds * len(rest), min(thread_count(), len(rest))) as pool:
         if pool:
-            on_executor(run, rest, collect, pool)
+            _on_executor(run, rest, collect, pool)
         else:
             for task in rest:
                 collect(run(task))

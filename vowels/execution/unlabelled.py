@@ -15,7 +15,7 @@ from vowels.corpus.source import Source
 from vowels.corpus.token_ids import token_ids
 from vowels.execution.channels import relative_levels, span_means, talkers
 from vowels.execution.contours import Samples
-from vowels.execution.executors import on_executor, on_threads
+from vowels.execution.executors import run_tasks
 from vowels.execution.one_word import locate_vowel
 from vowels.io.audio import Channel, check_channel, one_channel, open_audio
 from vowels.io.decoding import AudioError
@@ -117,11 +117,7 @@ def with_found_vowels(source: Source, *, channel: Channel = None, executor: Exec
     check_channel(channel)
     tasks = [(row, str(source.root / file)) for row, file in enumerate(source.tokens["file"])]
     results: list[_Found] = []
-    find = partial(_find, channel, len(tasks) == 1)
-    if executor:
-        on_executor(find, tasks, results.append, executor)
-    else:
-        on_threads(find, tasks, results.append)
+    run_tasks(partial(_find, channel, len(tasks) == 1), tasks, results.append, executor)
     results.sort(key=lambda found: found.row)
 
     count = sum(len(found.spans) for found in results)

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from vowels.corpus.source import Source
 from vowels.execution import planning
 from vowels.execution.batches import Job, Outcome, Work, survey_recording
 from vowels.execution.clips import LONGEST_TOKEN_SECONDS, MARGIN_SECONDS, Clip, Cutting
-from vowels.execution.executors import here_or_in_forks, on_executor, on_threads
+from vowels.execution.executors import here_or_in_forks, run_tasks
 from vowels.execution.planning import NOT_SELECTED, PIECE_TOKENS, Piece, Survey
 from vowels.io.audio import Channel, check_channel
 from vowels.schema import Status
@@ -82,10 +81,7 @@ def _pieces(recordings: list[Piece], status: Array, executor: Executor | None) -
     """The recordings, with those that have many tokens surveyed once and then cut into pieces."""
     large = [recording for recording in recordings if len(recording.tokens) > PIECE_TOKENS]
     results: list[tuple[str, Survey | str]] = []
-    if executor:
-        on_executor(survey_recording, large, results.append, executor)
-    else:
-        on_threads(survey_recording, large, results.append)
+    run_tasks(survey_recording, large, results.append, executor)
     surveys = dict(results)
     pieces = []
     for recording in recordings:
@@ -170,11 +166,11 @@ def walk(
         if progress:
             progress(done, total)
 
-    if executor:
-        run_all = partial(on_executor, executor=executor)
+    job = Job(work, Cutting(raw, margin, stretch), together, pure)
+    if pure or executor:
+        run_tasks(job.run, batches, collect, executor)
     else:
-        run_all = partial(on_threads if pure else here_or_in_forks)
-    run_all(Job(work, Cutting(raw, margin, stretch), together, pure), batches, collect)
+        here_or_in_forks(job.run, batches, collect)
     failed = ~walked.ok
     for values in walked.values.values():
         values[failed] = np.nan if values.dtype.kind == "f" else 0

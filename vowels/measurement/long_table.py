@@ -1,6 +1,7 @@
 """From a row for each token to a row for each token and place."""
 
 import re
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ _PLACED = re.compile(
 _TIME_DECIMALS, _SHARE_DECIMALS = 6, 4
 
 
-def _shares(table: pd.DataFrame, settings: Settings) -> dict[str, object]:
+def _shares(table: pd.DataFrame, settings: Settings) -> dict[str, Any]:
     """The share of the token at each place that becomes a row, by the ending of its columns."""
     if settings.tracks:
         return dict(zip(settings.slice_suffixes, settings.slices.round(_TIME_DECIMALS), strict=True))
