@@ -1,23 +1,31 @@
 """From files to a formant table on disk, beside a parselmouth script that makes the same table."""
 
 import csv
+import io
 import os
 import re
 import subprocess
 import sys
+import tarfile
 
 import numpy as np
 import pandas as pd
 import pytest
+import soundfile
+from scipy.signal import resample_poly
 
+import lpcore
 import vowels
 from tests.vowels.corpora import long_recording, recording, timit_tree
+from tests.vowels.execution.recordings import write_grid
 from vowels.corpus import MONOPHTHONGS
 from vowels.io.output import write_table
+from vowels.schema import Status
 
 POINTS = (0.2, 0.5, 0.8)
 VALUES = [f"{kind}{slot}_{round(100 * point)}" for kind in "FB" for point in POINTS for slot in (1, 2, 3)]
 MEGABYTES = 500
+RELEASE = "e6aa527"
 CEILINGS = pytest.mark.parametrize("ceiling", [5500, "auto"])
 
 
@@ -159,3 +167,117 @@ def test_time_follows_the_tokens(clock, interview):
     vowels.measure(tokens[:1], ceiling=5500)
     work = f"`measure --ceiling 5500`, {len(tokens):,} vowels of a two-hour recording at 48 kHz"
     assert set(clock(work, lambda: vowels.measure(tokens, ceiling=5500))["status"]) == {"ok"}
+
+
+@pytest.fixture(scope="module")
+def released(request):
+    """A function that has release 0.1.0 measure a source, in a process that stays warm, and counts the rows."""
+    if request.config.getoption("benchmark_disable"):
+        pytest.skip("the release only serves as a time to beat")
+    home = request.config.cache.mkdir(f"lpcore-{RELEASE}")  # its compiled kernels stay from run to run
+    if not (home / "vowels").exists():
+        archive = subprocess.run(["git", "archive", RELEASE], cwd=request.config.rootpath, capture_output=True, check=False)
+        if archive.returncode:
+            pytest.skip("needs the repository's history")
+        with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+            files.extractall(home, filter="data")
+    script = "import sys, vowels\nfor line in sys.stdin: print(len(vowels.measure(line.strip())), flush=True)"
+    settings = os.environ | {"PYTHONPATH": str(home), "LPCORE_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", script], cwd=home, env=settings, **pipes) as process:
+
+        def count(source):
+            print(source, file=process.stdin, flush=True)
+            return int(process.stdout.readline())
+
+        yield count
+
+
+@pytest.fixture(scope="module")
+def corpora(request, data, tmp_path_factory):
+    """TIMIT's layout at 16 kHz, and its sentences with TextGrids at 48 kHz."""
+    speakers = 2 if request.config.getoption("benchmark_disable") else 64
+    low = timit_tree(data / "timit_sample", tmp_path_factory.mktemp("16k"), speakers)
+    high = tmp_path_factory.mktemp("48k")
+    for (speaker, file), tokens in vowels.read_source(low).tokens.groupby(["speaker", "file"]):
+        signal = resample_poly(soundfile.read(low / file)[0], 3, 1)
+        (high / speaker).mkdir(exist_ok=True)
+        soundfile.write(path := high / speaker / f"{tokens['sentence'].iloc[0]}.wav", signal, 48_000)
+        spans = zip(tokens["start"], tokens["end"], tokens["label"].str.upper(), strict=True)
+        write_grid(path, len(signal) / 48_000, {"phones": list(spans)})
+    return {16: low, 48: high}
+
+
+@pytest.mark.parametrize(("kilohertz", "target", "floor"), [(16, 1.3, 1), (48, 2, 1.4)])
+def test_against_the_release(race, released, corpora, kilohertz, target, floor):
+    source = corpora[kilohertz]
+    count = released(source)
+    race(
+        f"The default `measure`, {count:,} vowels of sentences at {kilohertz} kHz",
+        lambda: len(vowels.measure(source)),
+        {"lpcore 0.1.0": (lambda: released(source), target, floor)},
+        agree=np.testing.assert_equal,
+    )
+
+
+@pytest.mark.parametrize("kilohertz", [16, 48])
+def test_two_threads(race, corpora, kilohertz):
+    if lpcore.parallel.thread_count() < 2:
+        pytest.skip("needs two cores")
+
+    def on_one_thread():
+        with lpcore.threads(1):
+            return vowels.measure(corpora[kilohertz])
+
+    race(
+        f"The default `measure` from Python on two threads, sentences at {kilohertz} kHz",
+        lambda: vowels.measure(corpora[kilohertz]),
+        {"itself on one thread": (on_one_thread, 1.7, 1.15)},
+        agree=pd.testing.assert_frame_equal,
+        threads=2,
+    )
+
+
+REAL = {"timit_sample": "TIMIT sentences", "voxangeles": "VoxAngeles words", "hillenbrand": "Hillenbrand words"}
+
+
+def test_labels_that_do_not_fit(benchmark, doc_table, data, tmp_path):
+    def failing(source):
+        table = vowels.measure(source, ceiling=5500, points=0.5).drop_duplicates("file")
+        return table["status"].str.startswith(Status.LABELS_DO_NOT_FIT).mean()
+
+    rows = []
+    for name, title in REAL.items():
+        source = vowels.read_source(data / name)
+        (late := tmp_path / name).mkdir()
+        files = list(source.tokens.groupby("file"))[:: 1 if benchmark.enabled else 20]
+        for number, (file, tokens) in enumerate(files):
+            signal, rate = soundfile.read(source.root / file)
+            lead_in = np.random.default_rng(number).normal(0, signal.std() / 100, rate // 2)
+            soundfile.write(path := late / f"{number}.wav", np.concatenate([lead_in, signal]), rate)
+            write_grid(path, len(signal) / rate, {"phones": [(*span, "a") for span in tokens[["start", "end"]].to_numpy()]})
+        as_table = vowels.read_source(late).tokens
+        shares = [failing(source), failing(late), failing(as_table.assign(file=[late / file for file in as_table["file"]]))]
+        assert shares[0] == 0
+        assert shares[1] > 0.98
+        assert shares[2] > 0.8
+        rows.append([f"{len(files):,} {title}", *(f"{share:.1%}" for share in shares)])
+    benchmark.pedantic(lambda: None)
+    header = ["Recordings that fail", "As they are", "0.5 s more lead-in, with a TextGrid", "The same, with a token table"]
+    doc_table("label-fit", header, rows)
+
+
+def test_words_with_no_times(benchmark, doc_table, data):
+    rows = []
+    for name in ("hillenbrand", "timit_sample"):
+        source = vowels.read_source(data / name)
+        timed = source.tokens.drop_duplicates("file")[:: 1 if benchmark.enabled else 20]
+        found = vowels.measure(pd.DataFrame({"file": [source.root / file for file in timed["file"]]}))
+        several = (found["status"] == Status.SEVERAL_VOWELS).mean()
+        errors = abs(found[["start", "end"]] - timed[["start", "end"]].to_numpy()).median()
+        is_word = name == "hillenbrand"
+        assert several < 0.02 if is_word else several == 1
+        edges = f"{1000 * errors['start']:.0f} ms, {1000 * errors['end']:.0f} ms" if is_word else ""
+        rows.append([f"{len(timed):,} {REAL[name]}", f"{several:.1%}", edges])
+    benchmark.pedantic(lambda: None)
+    doc_table("one-word", ["Recordings", "Fail as several vowels", "Median error of start, end"], rows)
