@@ -176,7 +176,9 @@ def released(request):
         pytest.skip("the release only serves as a time to beat")
     home = request.config.cache.mkdir(f"lpcore-{RELEASE}")  # its compiled kernels stay from run to run
     if not (home / "vowels").exists():
-        archive = subprocess.run(["git", "archive", RELEASE], cwd=request.config.rootpath, capture_output=True, check=False)
+        archive = subprocess.run(
+            ["git", "archive", RELEASE], cwd=request.config.rootpath, capture_output=True, check=False
+        )
         if archive.returncode:
             pytest.skip("needs the repository's history")
         with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
@@ -238,7 +240,11 @@ def test_two_threads(race, corpora, kilohertz):
     )
 
 
-REAL = {"timit_sample": "TIMIT sentences", "voxangeles": "VoxAngeles words", "hillenbrand": "Hillenbrand words"}
+REAL = {
+    "timit_sample": "TIMIT sentences",
+    "voxangeles": "VoxAngeles words",
+    "hillenbrand": "Hillenbrand words",
+}
 
 
 def test_labels_that_do_not_fit(benchmark, doc_table, data, tmp_path):
@@ -255,15 +261,28 @@ def test_labels_that_do_not_fit(benchmark, doc_table, data, tmp_path):
             signal, rate = soundfile.read(source.root / file)
             lead_in = np.random.default_rng(number).normal(0, signal.std() / 100, rate // 2)
             soundfile.write(path := late / f"{number}.wav", np.concatenate([lead_in, signal]), rate)
-            write_grid(path, len(signal) / rate, {"phones": [(*span, "a") for span in tokens[["start", "end"]].to_numpy()]})
+            write_grid(
+                path,
+                len(signal) / rate,
+                {"phones": [(*span, "a") for span in tokens[["start", "end"]].to_numpy()]},
+            )
         as_table = vowels.read_source(late).tokens
-        shares = [failing(source), failing(late), failing(as_table.assign(file=[late / file for file in as_table["file"]]))]
+        shares = [
+            failing(source),
+            failing(late),
+            failing(as_table.assign(file=[late / file for file in as_table["file"]])),
+        ]
         assert shares[0] == 0
         assert shares[1] > 0.98
         assert shares[2] > 0.8
         rows.append([f"{len(files):,} {title}", *(f"{share:.1%}" for share in shares)])
     benchmark.pedantic(lambda: None)
-    header = ["Recordings that fail", "As they are", "0.5 s more lead-in, with a TextGrid", "The same, with a token table"]
+    header = [
+        "Recordings that fail",
+        "As they are",
+        "0.5 s more lead-in, with a TextGrid",
+        "The same, with a token table",
+    ]
     doc_table("label-fit", header, rows)
 
 

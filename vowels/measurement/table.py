@@ -52,12 +52,7 @@ def _wide_table(found: Source, settings: Settings, finishing: Finishing, running
         table = table.drop(columns="audio_offset")
     apart = apart.rename(columns=rename_clashes(apart.columns, table.columns))
     table = pd.concat([table.drop(columns="status"), apart, table["status"]], axis=1)
-    if "audio_folder" in table:
-        folders = {
-            folder: str((found.root / folder).resolve()) for folder in table["audio_folder"].dropna().unique()
-        }
-        table["audio_folder"] = table["audio_folder"].map(folders)
-    else:
+    if "audio_folder" not in table:
         table.insert(table.shape[1] - 1, "audio_folder", str(found.root))
     if not np.all(selected):
         table = table[selected].reset_index(drop=True)

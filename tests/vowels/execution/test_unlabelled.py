@@ -42,7 +42,7 @@ def test_a_sentence_is_never_one_vowel(data):
 
 
 def test_a_folder_with_no_labels(tmp_path):
-    pause = np.random.default_rng(0).normal(0, 1e-4, 4000)
+    pause = np.random.default_rng(0).normal(0, 1e-3, 4000)
     soundfile.write(tmp_path / "ann.wav", np.concatenate([pause, voice("a"), pause, voice("a"), pause]), RATE)
     soundfile.write(tmp_path / "quiet.wav", 0 * pause, RATE)
     (tmp_path / "torn.wav").write_text("junk")
