@@ -171,7 +171,7 @@ def test_time_follows_the_tokens(clock, interview):
 
 @pytest.fixture(scope="module")
 def released(request):
-    """A function that has release 0.1.0 measure a source, in a process that stays warm, and counts the rows."""
+    """A function that has release 0.1.0 measure a source, in a warm process, and counts the rows."""
     if request.config.getoption("benchmark_disable"):
         pytest.skip("the release only serves as a time to beat")
     home = request.config.cache.mkdir(f"lpcore-{RELEASE}")  # its compiled kernels stay from run to run
@@ -203,8 +203,8 @@ def corpora(request, data, tmp_path_factory):
     high = tmp_path_factory.mktemp("48k")
     for (speaker, file), tokens in vowels.read_source(low).tokens.groupby(["speaker", "file"]):
         signal = resample_poly(soundfile.read(low / file)[0], 3, 1)
-        (high / speaker).mkdir(exist_ok=True)
-        soundfile.write(path := high / speaker / f"{tokens['sentence'].iloc[0]}.wav", signal, 48_000)
+        (folder := high / speaker.replace("/", "-")).mkdir(exist_ok=True)
+        soundfile.write(path := folder / f"{tokens['sentence'].iloc[0]}.wav", signal, 48_000)
         spans = zip(tokens["start"], tokens["end"], tokens["label"].str.upper(), strict=True)
         write_grid(path, len(signal) / 48_000, {"phones": list(spans)})
     return {16: low, 48: high}
