@@ -44,10 +44,10 @@ def with_pandas(table, method):
 @pytest.mark.parametrize(
     ("method", "size", "labels", "floor"),
     [
-        ("lobanov", 400_000, False, 1),
-        ("nearey1", 400_000, False, 1),
-        ("lobanov", 400_000, True, 1),
-        ("lobanov", 1500, False, 1),
+        ("lobanov", 400_000, False, 2),
+        ("nearey1", 400_000, False, 1.4),
+        ("lobanov", 400_000, True, 1.6),
+        ("lobanov", 1500, False, 1.4),
     ],
 )
 def test_table(race, method, size, labels, floor):
@@ -98,7 +98,7 @@ STEPS = {
 @pytest.mark.parametrize("name", STEPS)
 def test_step(clock, study, name):
     STEPS[name](study[:1000])
-    assert len(clock(f"{name}, {ROWS:,} rows", lambda: STEPS[name](study), limit=3))
+    assert len(clock(f"{name}, {ROWS:,} rows", lambda: STEPS[name](study), limit=2))
 
 
 @pytest.fixture(scope="module")

@@ -24,6 +24,7 @@ _NORMALIZED = re.compile(
     r"[fF][1-9].*_(?:log_centre|lobanov|nearey[12]|labov|watt_fabricius|delta_f)"
     r"|Z[23]_Z[12](?:_.+)?|normalization_status"
 )
+_LONG_COLUMN = 50_000
 _YES = ("true", "yes", "y", "t", "x", "1", "reject", "rejected")
 _NO = ("false", "no", "n", "f", "0")
 
@@ -39,9 +40,22 @@ class Groups(NamedTuple):
         return self.codes < len(self.names)
 
 
+def _factorize(values: Any) -> tuple[Array, Any]:
+    """As pandas does it. A speaker's rows mostly stand together, and comparing text with its neighbour takes
+    half as long as hashing it, so of a long column that starts with runs only each run's first row is hashed.
+    """
+    if len(values) > _LONG_COLUMN and isinstance(values, pd.Series) and values.dtype.name == "str":
+        texts = values.array
+        if (texts[1:1001] != texts[:1000]).mean() < 0.05:
+            starts = np.flatnonzero(np.append(True, texts[1:] != texts[:-1]))
+            codes, distinct = pd.factorize(texts.take(starts))
+            return np.repeat(codes, np.diff(starts, append=len(texts))), distinct
+    return pd.factorize(values if hasattr(values, "dtype") else np.array(values, object))
+
+
 def groups_of(values: Any) -> Groups:
     """Number the distinct values in order of appearance. Empty text is no value."""
-    codes, distinct = pd.factorize(values if hasattr(values, "dtype") else np.array(values, object))
+    codes, distinct = _factorize(values)
     names = distinct.tolist()
     if "" in names:
         empty = names.index("")
@@ -62,7 +76,7 @@ def long_tokens(table: pd.DataFrame) -> Groups | None:
 
 def check_column(table: pd.DataFrame, name: Any, user: str) -> None:
     """Refuse a table without exactly one column of this name. `user` says in the error what needs it."""
-    if table.columns.tolist().count(name) != 1:
+    if name not in table or not (table.columns.is_unique or list(table.columns).count(name) == 1):
         raise ValueError(f"{user} needs one column named {name!r}; the table has {listing(table.columns)}")
 
 

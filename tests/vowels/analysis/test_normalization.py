@@ -208,3 +208,10 @@ def test_a_long_table_gets_the_wide_tables_values_and_counts_tokens_not_rows(tra
         result.F1_lobanov, normalize_table(wide).filter(regex="F1_t.*_lobanov").to_numpy().ravel()
     )
     assert result.normalization_status.iloc[0].startswith(Status.TOO_FEW_TOKENS)
+
+
+def test_a_large_table_does_not_depend_on_the_order_of_its_rows(table):
+    large = pd.concat([table] * 200).sort_values("speaker", ignore_index=True)
+    large.loc[30_000:30_010, "speaker"], large.loc[40_000:40_010, "speaker"] = None, ""
+    shuffled = normalize_table(large.sample(frac=1, random_state=0)).sort_index()
+    pd.testing.assert_frame_equal(normalize_table(large), shuffled)

@@ -27,8 +27,8 @@ _WHOLE_SYSTEM, _LEAST_VARIETY = 6, 3
 _RUNNING_SPEECH = 100
 # A speaker stands out as narrow below this share of the spread of the table's median speaker.
 _NARROW = 0.55
-# The deviations of F1 and F2, over their means, that all of Peterson & Barney's speakers exceed with room.
-_WIDE = np.array([[0.2], [0.27]])
+# The deviations of F1 and F2, over their means, that every speaker of Peterson & Barney exceeds.
+_WIDE = np.array([[0.2], [0.29]])
 
 
 class _Edge(NamedTuple):
