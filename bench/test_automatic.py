@@ -1,13 +1,16 @@
-"""The automatic tracker beside Praat and Fast Track, on Hillenbrand's words."""
+"""The automatic tracker beside Praat and Fast Track: in the studio, in the field, and on known formants."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
 import lpcore
-from tests.lpcore.test_automatic import in_a_row
-from tests.twins import hillenbrand
+from tests.twins import hillenbrand, recordings, voxangeles
 from tests.twins.hillenbrand import RATE
+
+# The most gross errors that each condition may have. The six field conditions are also held as a mean.
+MOST_GROSS = {"Clean": 0.0213, "Clipped at 35% of the peak": 0.1}
 
 
 @pytest.fixture(scope="module")
@@ -15,73 +18,149 @@ def words(data):
     return hillenbrand.load(data)
 
 
-def tracked(words):
-    return lpcore.choose_formants(hillenbrand.candidates(words), words.table.speaker)
+@pytest.fixture(scope="module")
+def praat():
+    return pytest.importorskip("tests.twins.praat")
 
 
-def test_accuracy(race, figure, words):
-    praat = pytest.importorskip("tests.twins.praat")
-
-    def by_praat(ceilings):
-        rows = zip(words.signals, words.times, ceilings, strict=False)
-        return np.array([praat.query(praat.analysis(x, RATE, ceiling=c), t, 3)[0] for x, t, c in rows])
-
-    ceilings = words.table.group.map(hillenbrand.CEILINGS).tolist()
-    found = race(
-        "Automatic formants of 1,152 words",
-        lambda: tracked(words),
-        {"Praat at one ceiling": (lambda: by_praat(ceilings[:96]), 2, 2)},
-        scale=len(ceilings) / 96,
-    )
-    results = {
-        "Praat, 5,500 Hz": by_praat([5500] * len(ceilings)),
-        "Praat, a ceiling for each group": by_praat(ceilings),
-        "automatic, speaker unknown": lpcore.choose_formants(hillenbrand.candidates(words)).frequencies,
-        "automatic, speaker given": found.frequencies,
-    }
-    scores = {name: hillenbrand.errors(values, words.reference) for name, values in results.items()}
-    for name, (gross, mean) in scores.items():
-        figure(f"Formant errors: {name}", f"{gross:.1%} gross, {mean:.0f} Hz mean", table="accuracy")
-    wrong = (abs(found.frequencies / words.reference - 1) > 0.1).any(axis=(1, 2))
-    area = roc_auc_score(~wrong, found.confidence)
-    figure("Formant confidence: area under the ROC curve", f"{area:.2f}", table="accuracy")
-    assert np.less(scores["automatic, speaker given"], scores["Praat, a ceiling for each group"]).all()
+def tracked(words, signals):
+    return lpcore.auto_formants(signals, RATE, words.spans[:, None], speakers=words.table.speaker)
 
 
-def test_speed(race, words):
+def by_praat(signals, times, ceilings):
+    """Praat's F1 to F3, from `lpcore.formants`, which equals them to 0.0001 Hz and is far quicker."""
+    rows = zip(signals, times, ceilings, strict=True)
+    return np.array([lpcore.formants(x, RATE, times=t, ceiling=c).frequencies[:, :3] for x, t, c in rows])
+
+
+def test_speed(race, words, praat):
     fasttrackpy = pytest.importorskip("fasttrackpy")
-    sound = pytest.importorskip("parselmouth").Sound
-    some = range(0, len(words.signals), 144)
+    some = range(0, len(words.signals), 72)
+    ceilings = words.table.group.map(hillenbrand.CEILINGS)
+
+    def vowel(index):  # with the 25 ms on either side that every analysis needs
+        start, stop = words.spans[index]
+        return words.signals[index][max(start - 400, 0) : stop + 400]
+
+    def one_ceiling():
+        tracks = (praat.analysis(vowel(i), RATE, ceiling=ceilings[i], step=0.01) for i in some)
+        return np.array([praat.query(track, [track.xmax / 2], 2)[0][0] for track in tracks])
 
     def fast_track():
-        vowels = (sound(words.signals[i][slice(*words.spans[i])], RATE) for i in some)
-        return np.array(
-            [np.median(fasttrackpy.CandidateTracks(sound=v).winner.formants[:2], axis=1) for v in vowels]
-        )
-
-    fast_track()  # its first call loads more modules
+        tracks = (fasttrackpy.CandidateTracks(sound=praat.parselmouth.Sound(vowel(i), RATE)) for i in some)
+        return np.array([np.median(track.winner.formants[:2], axis=1) for track in tracks])
 
     def agree(ours, theirs):
         assert np.nanmedian(abs(ours.frequencies[some, 1, :2] / theirs - 1)) < 0.05
 
+    fasttrackpy.CandidateTracks(sound=praat.parselmouth.Sound(vowel(0), RATE))  # loads more modules
     race(
         "Automatic formants of 1,152 words",
-        lambda: tracked(words),
-        {"fasttrackpy": (fast_track, 200, 80)},
+        lambda: tracked(words, words.signals),
+        {"Praat at one ceiling": (one_ceiling, 2, 10), "fasttrackpy": (fast_track, 200, 1000)},
         agree=agree,
         scale=len(words.signals) / len(some),
     )
 
 
-@pytest.mark.parametrize("rate", [8000, 16000, 44100])
-def test_known_formants(benchmark, figure, rate):
-    praat = pytest.importorskip("tests.twins.praat")
-    signal, spans, truth = in_a_row(rate, np.arange(80, 351, 30))
-    ceiling, order = (5000, 10) if rate > 10_000 else (4000, 8)
-    track = praat.analysis(signal, rate, ceiling=ceiling, order=order)
-    found = benchmark.pedantic(lambda: lpcore.auto_formants(signal, rate, spans, points=[0.5]))
-    ours = hillenbrand.errors(found.frequencies[:, 0], truth)
-    theirs = hillenbrand.errors(praat.query(track, spans.mean(axis=1) / rate, 3)[0], truth)
-    text = "{:.1%} gross, {:.0f} Hz mean; Praat {:.1%}, {:.0f} Hz".format(*ours, *theirs)
-    figure(f"Formant errors on synthetic vowels at {rate / 1000:g} kHz", text, table="accuracy")
-    assert np.less_equal(ours, theirs).all()
+def test_accuracy_by_condition(benchmark, doc_table, words):
+    ceilings, known = words.table.group.map(hillenbrand.CEILINGS), np.isfinite(words.reference)
+    gross, gaps, accuracy, trust = {}, {}, [], []
+    benchmark.pedantic(lambda: None)
+    for condition in recordings.CONDITIONS:
+        signals = recordings.damaged(condition, words.signals, words.spans)
+        candidates = lpcore.formant_candidates(signals, RATE, words.spans[:, None])
+        found = lpcore.choose_formants(candidates, words.table.speaker)
+        rivals = by_praat(signals, words.times, ceilings), lpcore.choose_formants(candidates).frequencies
+        scores = [hillenbrand.errors(values, words.reference) for values in (*rivals, found.frequencies)]
+        accuracy.append([condition, *(f"{share:.1%}, {hertz:.0f} Hz" for share, hertz in scores)])
+        gross[condition] = [share for share, _ in scores]
+
+        right = ((abs(found.frequencies / words.reference - 1) <= 0.1) | ~known).all(axis=(1, 2))
+        confidence = np.nan_to_num(found.confidence)
+        gaps[condition] = abs(confidence.mean() - right.mean())
+        trust.append(
+            [
+                condition,
+                f"{confidence.mean():.2f}",
+                f"{right.mean():.2f}",
+                f"{roc_auc_score(right, confidence):.2f}",
+                f"{np.nanmean(found.errors[known]):.0f} Hz, {scores[-1][1]:.0f} Hz",
+                f"{np.mean(found.status != lpcore.Status.OK):.1%}",
+            ]
+        )
+    field = np.mean([gross[condition] for condition in recordings.FIELD_CONDITIONS], axis=0)
+    accuracy.insert(7, ["**Mean of these six**", *(f"**{share:.1%}**" for share in field)])
+    doc_table("formant-conditions", ["Recording", "Praat", "Speaker unknown", "Speaker given"], accuracy)
+    header = ["Recording", "Mean confidence", "Tokens right", "Ranking", "Error: expected, real", "No vowel"]
+    doc_table("formant-confidence", header, trust)
+
+    assert field[-1] <= 0.045
+    assert all(gross[condition][-1] <= most for condition, most in MOST_GROSS.items()), gross
+    assert all(ours < 0.7 * theirs for theirs, _, ours in gross.values()), gross
+    assert max(gaps.values()) <= 0.1, gaps
+
+
+def test_accuracy_in_field_recordings(benchmark, doc_table, data):
+    vowels = voxangeles.load(data)
+    candidates = lpcore.formant_candidates(vowels.signals, RATE, vowels.spans[:, None], points=[0.5])
+    middles = vowels.spans.mean(axis=1, keepdims=True) / RATE
+    results = {
+        "Praat at 5,250 Hz": by_praat(vowels.signals, middles, [5250] * len(middles)),
+        "Speaker unknown": lpcore.choose_formants(candidates).frequencies,
+        "Speaker given": benchmark.pedantic(lambda: lpcore.choose_formants(candidates, vowels.languages))[0],
+    }
+    shares = {
+        name: voxangeles.implausible(vowels.letters, each[:, 0]).mean() for name, each in results.items()
+    }
+    doc_table("formant-field", list(shares), [[f"{share:.1%}" for share in shares.values()]])
+    assert shares["Speaker given"] < 0.75 * 0.068  # of release 0.1.0's
+
+
+def klatt_vowel(praat, formants, pitch):
+    """A vowel from Praat's KlattGrid, with its default glottal pulse."""
+    call = praat.call
+    grid = call("Create KlattGrid", "vowel", 0, 0.25, len(formants), 0, 0, 0, 0, 0, 0)
+    call(grid, "Add pitch point", 0, pitch)
+    call(grid, "Add voicing amplitude point", 0, 90)
+    for number, (frequency, bandwidth) in enumerate(zip(formants, BANDWIDTHS, strict=True), start=1):
+        call(grid, "Add oral formant frequency point", number, 0, frequency)
+        call(grid, "Add oral formant bandwidth point", number, 0, bandwidth)
+    return call(grid, "To Sound").resample(RATE).values[0]
+
+
+BANDWIDTHS = [70, 90, 130, 180, 230]
+VOICES = {"90–160 Hz": (["man"], 90, 160, 5000), "170–250 Hz": (["woman"], 170, 250, 5500)}
+VOICES["260–400 Hz"] = ["woman", "child"], 260, 400, 6000
+
+
+def test_accuracy_on_known_formants(benchmark, doc_table, praat, pytestconfig):
+    table = pd.read_csv(pytestconfig.rootpath / "vowels/data/peterson_barney.csv")
+    synthesisers = {
+        "Praat's KlattGrid": lambda formants, pitch: klatt_vowel(praat, formants, pitch),
+        **{
+            f"`synthesize_vowels`, {source}": lambda formants, pitch, source=source: lpcore.synthesize_vowels(
+                formants, BANDWIDTHS, pitch, rate=RATE, length=4000, source=source
+            )
+            for source in ("glottal", "impulse")
+        },
+    }
+    rows, high_f1 = [], []
+    benchmark.pedantic(lambda: None)
+    for voice, (groups, lowest, highest, ceiling) in VOICES.items():
+        truth = table.loc[table.group.isin(groups), ["F1", "F2", "F3"]].to_numpy(float)[::3]
+        pitches = np.random.default_rng(0).uniform(lowest, highest, len(truth))
+        fourth = np.maximum(truth[:, 2:] + 400, 0.7 * ceiling)
+        formants = np.hstack([truth, fourth, fourth + 0.2 * ceiling])
+        for name, synthesise in synthesisers.items():
+            signals = list(map(synthesise, formants, pitches))
+            ours = lpcore.auto_formants(signals, RATE, [[[500, 3500]]] * len(truth), points=[0.5]).frequencies
+            theirs = by_praat(signals, [[0.125]] * len(truth), [ceiling] * len(truth))
+            f1 = [hillenbrand.errors(each[:, 0, 0], truth[:, 0]) for each in (theirs, ours)]
+            upper = [hillenbrand.errors(each[:, 0, 1:], truth[:, 1:]) for each in (theirs, ours)]
+            rows.append([voice, name, *(f"{share:.0%}, {hertz:.0f} Hz" for share, hertz in f1 + upper)])
+            if lowest >= 260:
+                high_f1.append(f1[1][0])
+    header = ["Pitch", "Synthesiser", "F1: Praat", "F1: automatic", "F2, F3: Praat", "F2, F3: automatic"]
+    doc_table("formant-synthetic", header, rows)
+    assert max(high_f1) < 1 / 6

@@ -1,30 +1,42 @@
-"""Formants that need no ceiling: weigh each vowel's analyses, with help from the speaker's other vowels."""
+"""Formants with nothing to set: a small network weighs each vowel's analyses, with its speaker in mind."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import expit
 
-from lpcore.checks import Floats
-from lpcore.formant.candidates import CEILINGS, Candidates, formant_candidates
-from lpcore.lp.prediction import Status, Statuses
-from lpcore.parallel import run_blocks
+from lpcore.checks import Array, Floats, Indices
+from lpcore.formant.candidates import Candidates, formant_candidates
+from lpcore.formant.decoding import read_candidates
+from lpcore.formant.frames import CEILINGS
+from lpcore.formant.network import shipped_weights
+from lpcore.groups import group_sums
+from lpcore.kernels.formant.readings import READINGS
+from lpcore.lp.analysis import Status, Statuses
+from lpcore.parallel import run_each
 
-_SPEAKER_SHARE = 0.5
-_TRIM = 0.3  # of the weight, at each end
-_LEAST_SUPPORT = 0.1  # of the weight; a formant that fewer analyses find is missing
-_NEAR = 150.0  # Hz between a formant and the robust pole that refines it
-# Log odds that no value is 10% off: a constant, and slopes on the worst log spread and log of B / F.
-_CONFIDENCE = (-4.1, -0.85, -2.5)
+_BLOCK_SLOTS, _SLOT_NS = 768, 4000
 
 
 class AutoFormants(NamedTuple):
-    """frequencies, bandwidths: (n, points, 3), F1 to F3 in hertz, NaN where there is none.
+    """F1 to F3 of each token at each point. A token whose status is not OK has NaN throughout.
 
-    ceiling: (n,) in hertz, that of the analysis with the most weight.
-    confidence: (n,) from 0 to 1, about the chance that none of the token's frequencies is 10% off.
-    status: (n,); a token that is SILENT (or constant) or NONFINITE has NaN throughout.
+    Attributes
+    ----------
+    frequencies, bandwidths : (n, points, 3)
+        In hertz. NaN for a formant above half the sample rate.
+    ceiling : (n,)
+        In hertz, that of the analysis with the most weight in the middle of the token.
+    confidence : (n,)
+        The chance, from 0 to 1, that none of the token's frequencies is more than 10% off.
+    status : (n,)
+        `Status.OK`, `SILENT` (or constant), `NONFINITE`, `TOO_SHORT`, or `NO_VOWEL` for noise, a beep or hum.
+    errors : (n, points, 3)
+        The expected absolute error of each frequency, in hertz.
+    alternatives : (n, 2, points, 3)
+        The runner-up readings of the whole token in hertz, the likelier first. NaN where there is none.
     """
 
     frequencies: Floats
@@ -32,6 +44,8 @@ class AutoFormants(NamedTuple):
     ceiling: Floats
     confidence: Floats
     status: Statuses
+    errors: Floats
+    alternatives: Floats
 
 
 def _is_known(speaker: Hashable) -> bool:
@@ -41,93 +55,110 @@ def _is_known(speaker: Hashable) -> bool:
         return False
 
 
-def _pooled(costs: Floats, usable: np.ndarray, speakers: Iterable[Hashable]) -> Floats:
-    """Each token's costs mixed with the mean of its speaker's."""
-    seen: dict[Hashable, int] = {}
-    names = [speakers] * len(costs) if isinstance(speakers, str) else speakers
+def _speaker_codes(speakers: Iterable[Hashable] | None, count: int) -> Indices:
+    """For each token, the first row of its speaker; its own row if the speaker is unknown."""
+    if speakers is None:
+        return np.arange(count)
+    if isinstance(speakers, str):
+        return np.zeros(count, np.int64)
+    firsts: dict[Hashable, int] = {}
     try:
-        codes = np.array([seen.setdefault(name, len(seen)) if _is_known(name) else -1 for name in names], int)
+        codes = [
+            firsts.setdefault(name, row) if _is_known(name) else row for row, name in enumerate(speakers)
+        ]
     except TypeError:
         raise ValueError("speakers must be one name, or a name or number for each token") from None
-    if len(codes) != len(costs):
-        raise ValueError(f"there are {len(codes)} speakers for {len(costs)} tokens; give one for each token")
-    rows = np.flatnonzero(usable & (codes >= 0))
-    codes, pooled = codes[rows], costs.copy()
-    sums = np.column_stack([np.bincount(codes, column) for column in costs[rows].T])
-    pooled[rows] += _SPEAKER_SHARE * (sums[codes] / np.bincount(codes)[codes, None] - costs[rows])
-    return pooled
+    if len(codes) != count:
+        raise ValueError(f"there are {len(codes)} speakers for {count} tokens; give one for each token")
+    return np.array(codes, np.int64)
 
 
-def _refined(frequencies: Floats, poles: Floats) -> Floats:
-    """Half way to the robust pole, where a formant and a pole are each other's nearest and close."""
-    gaps = poles[..., None, :] - frequencies[..., None]
-    distances = np.fmin(abs(gaps), _NEAR)
-    paired = (distances == distances.min(axis=-1, keepdims=True)) & (distances < _NEAR)
-    paired &= distances == distances.min(axis=-2, keepdims=True)
-    return frequencies + 0.5 * gaps.sum(axis=-1, where=paired)
-
-
-def _combine(candidates: Candidates, weights: Floats) -> tuple[Floats, Floats, Floats]:
-    """Trimmed weighted means over the ceilings, and the confidence in them."""
-    order = candidates.frequencies.argsort(axis=-1, kind="stable")
-    flat = order + np.arange(0, order.size, len(CEILINGS)).reshape(*order.shape[:-1], 1)
-    frequencies, bandwidths = (np.take(values, flat) for values in candidates[1:3])
-    found = frequencies == frequencies
-    ranked = weights[np.arange(len(weights))[:, None, None, None], order] * found
-    passed = ranked.cumsum(axis=-1)
-    support = np.where(passed[..., -1] >= _LEAST_SUPPORT, passed[..., -1], np.nan)
-    passed = (passed / support[..., None]).clip(_TRIM, 1 - _TRIM)
-    middle = np.diff(passed, axis=-1, prepend=_TRIM) / (1 - 2 * _TRIM)
-    frequency, bandwidth = (np.vecdot(middle, np.fmax(values, 0)) for values in (frequencies, bandwidths))
-
-    spread = np.vecdot(ranked, np.fmin(abs(frequencies / frequency[..., None] - 1), 0.2)) + 0.2 * (
-        1 - support
-    )
-    constant, per_spread, per_breadth = _CONFIDENCE
-    odds = np.exp(constant) * (spread.max(axis=(1, 2)) + 0.002) ** per_spread
-    odds *= ((bandwidth / frequency).max(axis=(1, 2)) + 0.05) ** per_breadth
-    return _refined(frequency, candidates.poles.astype(np.float64)), bandwidth, np.fmax(odds / (1 + odds), 0)
+def speaker_voices(voices: Array, codes: Indices) -> tuple[Floats, Indices, Indices]:
+    """Each speaker's mean voice and number of tokens, and each token's row in those two."""
+    _, rows, sizes = np.unique(codes, return_inverse=True, return_counts=True)
+    # Sums of half-precision numbers are exact in double precision, so the tokens' order does not matter.
+    return group_sums(voices.astype(float), rows, len(sizes)) / sizes[:, None], sizes, rows
 
 
 def choose_formants(candidates: Candidates, speakers: Iterable[Hashable] | None = None) -> AutoFormants:
-    """The second step of `auto_formants`, for candidates that may come from many signals or machines.
+    """The second step of `auto_formants`, for candidates that may come from many calls or machines.
 
-    speakers: one name for all tokens, or one for each, with None or NaN where it is not known.
+    Parameters
+    ----------
+    candidates : Candidates
+        From `formant_candidates`, or several such concatenated field by field.
+    speakers : str or iterable, optional
+        One name for all tokens, or one for each, with None or NaN where it is not known.
+
+    Returns
+    -------
+    AutoFormants
     """
-    count, points = candidates.frequencies.shape[:2]
-    usable = candidates.status == Status.OK
-    costs = candidates.costs if speakers is None else _pooled(candidates.costs, usable, speakers)
-    weights = np.exp(costs.min(axis=1, keepdims=True) - costs)
-    weights /= weights.sum(axis=1, keepdims=True)
-    ceiling = np.minimum(CEILINGS[costs.argmin(axis=1)], candidates.rate / 2)
-    frequencies, bandwidths = np.empty((2, count, points, 3))
-    confidence = np.empty(count)
+    count, points = candidates.slots.shape
+    weights, codes = shipped_weights(), _speaker_codes(speakers, count)
+    usable = np.flatnonzero(candidates.status == Status.OK)
+    voices, sizes, speaker_rows = speaker_voices(candidates.voices[usable], codes[usable])
+    frequencies, bandwidths, errors = np.full((3, count, points, 3), np.nan)
+    ceiling, confidence = np.full((2, count), np.nan)
+    alternatives = np.full((count, READINGS - 1, points, 3), np.nan)
 
-    def work(start: int, stop: int) -> None:
-        rows = slice(start, stop)
+    def choose(block: slice) -> None:
+        rows, own = usable[block], speaker_rows[block]
         part = Candidates._make(field[rows] for field in candidates)
-        frequencies[rows], bandwidths[rows], confidence[rows] = _combine(part, weights[rows])
+        found = read_candidates(weights, part, voices[own], sizes[own])
+        # The network also places formants that the recording cannot hold. They are guesses, so they go.
+        hertz = np.where(found.frequencies < part.rate[:, None, None, None] / 2, found.frequencies, np.nan)
+        missing = np.isnan(hertz[:, 0])
+        frequencies[rows], alternatives[rows] = hertz[:, 0], hertz[:, 1:]
+        bandwidths[rows] = np.where(missing, np.nan, found.bandwidths)
+        errors[rows] = np.where(
+            missing, np.nan, np.exp(weights.errors[0]) * found.spreads ** weights.errors[1]
+        )
+        chance = expit(weights.confidence[0] + weights.confidence[1] * found.odds)
+        confidence[rows] = np.where(missing.any(axis=(1, 2)), 0, chance)
+        ceiling[rows] = np.minimum(CEILINGS[found.ceiling], part.rate / 2)
 
-    run_blocks(work, count, 4000 * points)
-    for values in (frequencies, bandwidths, ceiling, confidence):
-        values[~usable] = np.nan
-    return AutoFormants(frequencies, bandwidths, ceiling, confidence, candidates.status)
+    size = max(_BLOCK_SLOTS // candidates.shares.shape[1], 1)
+    run_each(choose, [slice(at, at + size) for at in range(0, len(usable), size)], _BLOCK_SLOTS * _SLOT_NS)
+    return AutoFormants(frequencies, bandwidths, ceiling, confidence, candidates.status, errors, alternatives)
 
 
 def auto_formants(
-    signal: ArrayLike,
+    signal: ArrayLike | Sequence[ArrayLike],
     rate: float,
-    spans: ArrayLike,
+    spans: ArrayLike | Sequence[ArrayLike],
     *,
     speakers: Iterable[Hashable] | None = None,
     points: ArrayLike = (0.2, 0.5, 0.8),
 ) -> AutoFormants:
     """F1 to F3 of vowels, with nothing to set by hand.
 
-    signal: (samples,) at `rate` hertz, 6,000 or more. spans: (n, 2) sample indices [start, end).
-    speakers: a name for each span, or one for all. Spans that share it help each other; None is unknown.
-    points: where to measure, as shares of each span.
+    Parameters
+    ----------
+    signal : (samples,) array, or a list of them
+        Clipped samples are restored before the analysis.
+    rate : float
+        In hertz, 6,000 or more.
+    spans : (n, 2) array, or a list with one for each signal
+        Sample indices [start, end).
+    speakers : str or iterable, optional
+        One name for all spans, or one for each, in order. Spans that share a name help each other. None or
+        NaN is unknown.
+    points : array
+        Where to measure, as shares of each span from 0 to 1.
 
-    For vowels in several signals, concatenate their `formant_candidates` and call `choose_formants`.
+    Returns
+    -------
+    AutoFormants
+        A row for each span, in order.
+
+    Examples
+    --------
+    >>> import lpcore
+    >>> vowel = lpcore.synthesize_vowels([700, 1200, 2600, 3500, 4500], [70, 90, 130, 180, 230], 120,
+    ...                                  rate=16000, length=4000)
+    >>> found = lpcore.auto_formants(vowel, 16000, [[500, 3500]], points=[0.5])
+    >>> found.frequencies.round(-2)
+    array([[[ 700., 1200., 2600.]]])
     """
     return choose_formants(formant_candidates(signal, rate, spans, points=points), speakers)

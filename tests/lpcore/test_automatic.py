@@ -1,12 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 from scipy.signal import lfilter
 
 import lpcore
 from lpcore import Status
-from tests.twins import hillenbrand
+from tests.twins import hillenbrand, recordings
 
 VOWELS = np.array(
     [[270, 2290, 3010], [530, 1840, 2480], [730, 1090, 2440], [440, 1020, 2240], [490, 1350, 1690]]
@@ -84,7 +84,7 @@ def test_bad_tokens_are_flagged_and_do_not_reach_their_speaker():
     signal[:4800], signal[7000] = 0, np.nan
     found = lpcore.auto_formants(signal, 16000, spans, speakers="a")
     assert list(found.status) == [Status.SILENT, Status.NONFINITE, 0, 0, 0]
-    assert all(np.isnan(values[:2]).all() for values in found[:4])
+    assert all(np.isnan(values[:2]).all() for values in found if values is not found.status)
     assert_array_equal(found.frequencies[2:], lpcore.auto_formants(signal, 16000, spans[2:], speakers="a")[0])
 
 
@@ -97,6 +97,105 @@ def test_a_constant_offset_changes_nothing(rate):
     constant = lpcore.auto_formants(np.full(len(signal), 0.3), rate, spans)
     assert (constant.status == Status.SILENT).all()
     assert np.isnan(constant.frequencies).all()
+
+
+@pytest.mark.parametrize("level", [1e-150, 1e-6, -3.0, 1e150])
+def test_the_level_changes_nothing(level):
+    signal, spans, _ = in_a_row(16000, [120, 240])
+    usual, scaled = (lpcore.auto_formants(signal * gain, 16000, spans) for gain in (1, level))
+    assert_allclose(scaled.frequencies, usual.frequencies, atol=0.01)
+
+
+def test_a_list_of_signals_equals_its_parts_in_any_order():
+    signal, spans, _ = in_a_row(16000, np.linspace(90, 300, 40))
+    signals = [signal, (signal[:4800] * 9000).astype(np.int16), signal[:100], signal[::-1].astype("f")]
+    each = [spans, spans[:1], [], spans[::7]]
+    with lpcore.threads(2):
+        together = lpcore.formant_candidates(signals, 16000, each)
+    apart = [lpcore.formant_candidates(x, 16000, own) for x, own in zip(signals, each, strict=True)]
+    assert_equal(together, lpcore.Candidates(*map(np.concatenate, zip(*apart, strict=True))))
+    speakers = np.arange(len(together.status)) % 3
+    backwards = lpcore.choose_formants(lpcore.Candidates(*(x[::-1] for x in together)), speakers[::-1])
+    assert_equal([x[::-1] for x in backwards], list(lpcore.choose_formants(together, speakers)))
+
+
+def test_a_span_that_is_too_short_does_not_abort_its_batch():
+    signal, spans, _ = in_a_row(16000, [120])
+    found = lpcore.auto_formants([signal, signal[:100]], 16000, [[[900, 900], spans[0]], [[0, 100]]])
+    assert list(found.status) == [Status.TOO_SHORT, Status.OK, Status.TOO_SHORT]
+    assert_array_equal(found.frequencies[1], lpcore.auto_formants(signal, 16000, spans[:1]).frequencies[0])
+
+
+@pytest.mark.parametrize("rate", [8000, 16000, 44100])
+def test_noise_beeps_and_hum_get_a_status_and_no_formants(rate):
+    seconds, noise = np.arange(rate // 2) / rate, np.random.default_rng(0).standard_normal(rate // 2)
+    hum = sum(np.sin(2 * np.pi * 50 * k * seconds) / k for k in range(1, 6))
+    sounds = [noise, lfilter([1], [1, -0.95], noise), np.sin(2 * np.pi * 1000 * seconds), hum + 0.01 * noise]
+    found = lpcore.auto_formants(sounds, rate, [[[rate // 8, rate // 3]]] * len(sounds))
+    assert (found.status == Status.NO_VOWEL).all()
+    assert np.isnan(found.frequencies).all()
+
+
+@pytest.mark.parametrize("voice", ["whisper", "creak"])
+def test_vowels_with_no_steady_pitch_keep_their_formants(voice):
+    random, signals = np.random.default_rng(0), []
+    for formants in VOWELS:
+        signal = random.standard_normal(4800)
+        if voice == "creak":
+            signal = lfilter(
+                [1], [1, -0.95], np.isin(np.arange(4800), random.integers(200, 500, 30).cumsum())
+            )
+        for index, frequency in enumerate([*formants, *range(3500, 8000, 1000)]):
+            pole = np.exp((2j * frequency - 90 - 30 * index) * np.pi / 16000)
+            signal = lfilter([1], [1, -2 * pole.real, abs(pole) ** 2], signal)
+        signals.append(signal)
+    found = lpcore.auto_formants(signals, 16000, [[[800, 4000]]] * len(VOWELS), speakers="a", points=[0.5])
+    assert_allclose(found.frequencies[:, 0], VOWELS, rtol=0.1, atol=20)
+
+
+def test_clipping_costs_little():
+    signal, spans, truth = in_a_row(16000, [100, 140, 190])
+    signal -= signal.mean()
+    found = lpcore.auto_formants(signal.clip(-0.35, 0.35), 16000, spans, speakers="a", points=[0.5])
+    assert hillenbrand.errors(found.frequencies[:, 0], truth)[0] < 0.1
+
+
+def test_a_formant_above_half_the_rate_is_missing():
+    signal, spans, _ = in_a_row(6000, [120, 200], scale=1.25)
+    found = lpcore.auto_formants(signal, 6000, spans)
+    assert np.isnan(found.frequencies[0, :, 2]).all()  # truly 3,760 Hz
+    assert np.nanmax(found.frequencies) < 3000
+    assert_array_equal(np.isnan(found.errors), np.isnan(found.frequencies))
+
+
+@pytest.fixture(scope="module")
+def noisy_words(data):
+    """Every fourth word in pink noise, with a track of 31 points after the reference's three."""
+    words = hillenbrand.load(data)
+    signals = recordings.damaged("Pink noise, 15 dB", words.signals[::4], words.spans[::4])
+    points = np.r_[hillenbrand.POINTS, np.linspace(0.2, 0.8, 31)]
+    return lpcore.auto_formants(signals, 16000, words.spans[::4, None], points=points), words.reference[::4]
+
+
+def test_tracks_are_continuous_and_in_order(noisy_words):
+    tracks = noisy_words[0].frequencies[:, 3:]
+    assert np.mean(abs(np.diff(np.log(tracks), axis=1)) > 0.2) < 0.002
+    assert not (np.diff(tracks, axis=2) <= 0).any()
+
+
+def test_a_runner_up_often_mends_a_wrong_formant(noisy_words):
+    found, reference = noisy_words
+    wrong = abs(found.frequencies[:, 1] / reference[:, 1] - 1) > 0.2
+    mended = (abs(found.alternatives[:, :, 1] / reference[:, None, 1] - 1) < 0.1).any(axis=1)
+    assert mended[wrong].mean() > 0.5
+
+
+def test_expected_errors_are_of_the_right_size_and_rank_the_real_ones(noisy_words):
+    found, reference = noisy_words
+    errors, expected = abs(found.frequencies[:, :3] - reference), found.errors[:, :3]
+    assert 0.6 < np.nanmean(expected) / np.nanmean(errors) < 1.6
+    doubtful = expected > np.nanquantile(expected, 0.9)
+    assert np.nanmean(errors[doubtful]) > 4 * np.nanmean(errors[~doubtful])
 
 
 def test_one_name_is_every_tokens_speaker():
@@ -120,6 +219,9 @@ def test_extreme_sizes():
         ({"speakers": [["a"]]}, "one name"),
         ({"points": [0.5j]}, "real numbers"),
         ({"rate": 4000}, "at least 6000"),
+        ({"signal": [np.ones(4000)] * 2}, "for each of the 2 signals"),
+        ({"signal": [np.ones(4000), np.ones(9)], "spans": [[[0, 4000]]] * 2}, r"signal\[1\], spans\[0\]"),
+        ({"signal": np.ones((4000, 2))}, "one channel"),
     ],
 )
 def test_bad_arguments_name_the_cause(arguments, cause):

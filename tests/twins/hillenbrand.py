@@ -44,7 +44,4 @@ def by_group(words):
 
 
 def candidates(words):
-    each = [
-        lpcore.formant_candidates(x, RATE, [span]) for x, span in zip(words.signals, words.spans, strict=True)
-    ]
-    return lpcore.Candidates(*map(np.concatenate, zip(*each, strict=True)))
+    return lpcore.formant_candidates(words.signals, RATE, words.spans[:, None])

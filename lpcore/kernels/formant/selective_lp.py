@@ -1,7 +1,10 @@
-"""Formants for many ceilings from one power spectrum: Makhoul's selective linear prediction.
+"""Band powers, and formants for many ceilings, from one power spectrum. Lanes are frames.
 
-The autocorrelation that resampling to a band would give is the cosine transform of the spectrum in that band.
+This is Makhoul's (1975) selective linear prediction: the autocorrelation that resampling to a band would give
+is the cosine transform of the spectrum in that band. So any ceiling costs the same at any sample rate.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,79 +15,123 @@ from lpcore.kernels.lp.recursions import step_up
 from lpcore.kernels.signal.fft import Plan, block_power
 from lpcore.kernels.signal.offset import remove_offset
 from lpcore.kernels.simd.compile import Array, kernel
-from lpcore.kernels.simd.lanes import gather, pick_rows, write_lanes
-from lpcore.kernels.simd.vector import LANES, broadcast, fma, get, lane, put, select, splat
+from lpcore.kernels.simd.lanes import gather, pick_rows, write_rows
+from lpcore.kernels.simd.vector import LANES, broadcast, fma, get, put, select, splat
 
 LAGS = 12
-# A floor below this share of the squared offset is the rounding error of a constant frame.
-_ROUNDING = 1e-20
+POLES = 4  # kept of each analysis: where one of the lowest three is spurious, F3 is the fourth
+_PART = 2 * LAGS * LANES  # of scratch: room for the complex roots of the highest order
+
+
+class Transform(NamedTuple):
+    """From samples to a power spectrum."""
+
+    window: Array
+    area: float  # the window's sum
+    plan: Plan
+
+
+class Filterbank(NamedTuple):
+    """Band b is the sum of `counts[b]` bins from `firsts[b]` on, times `weights[b]`."""
+
+    firsts: Array
+    counts: Array
+    weights: Array
+
+
+class Analyses(NamedTuple):
+    """The first two fields have an entry for each bin, and the others one for each ceiling."""
+
+    emphasis: Array
+    floor_shares: Array  # what each bin adds to a floor under the whole spectrum
+    bins: Array
+    orders: Array
+    tops: Array  # hertz
+    cosines: Array  # (ceilings, bins, LAGS)
+    circles: Array  # the first guess of the roots
 
 
 @kernel(inner=True)
 def _cosine_transform(power: Array, bins: int, cosines: Array, lags: Array) -> None:
-    a = b = c = d = e = f = g = h = i = j = k = m = splat(0.0)
-    for n in range(bins):
-        p, at = get(power, n), n * LAGS
-        a, b = fma(p, broadcast(cosines, at), a), fma(p, broadcast(cosines, at + 1), b)
-        c, d = fma(p, broadcast(cosines, at + 2), c), fma(p, broadcast(cosines, at + 3), d)
-        e, f = fma(p, broadcast(cosines, at + 4), e), fma(p, broadcast(cosines, at + 5), f)
-        g, h = fma(p, broadcast(cosines, at + 6), g), fma(p, broadcast(cosines, at + 7), h)
-        i, j = fma(p, broadcast(cosines, at + 8), i), fma(p, broadcast(cosines, at + 9), j)
-        k, m = fma(p, broadcast(cosines, at + 10), k), fma(p, broadcast(cosines, at + 11), m)
-    sums = a, b, c, d, e, f, g, h, i, j, k, m
-    for lag in range(LAGS):
-        put(lags, lag, sums[lag])
+    """Four lags to a pass, on the even and the odd bins apart, so that eight sums are under way at once."""
+    for lag in range(0, LAGS, 4):
+        a = b = c = d = a2 = b2 = c2 = d2 = splat(0.0)
+        for n in range(bins):
+            p, at = get(power, n), n * LAGS + lag
+            a, a2 = a2, fma(p, broadcast(cosines, at), a)
+            b, b2 = b2, fma(p, broadcast(cosines, at + 1), b)
+            c, c2 = c2, fma(p, broadcast(cosines, at + 2), c)
+            d, d2 = d2, fma(p, broadcast(cosines, at + 3), d)
+        put(lags, lag, a + a2)
+        put(lags, lag + 1, b + b2)
+        put(lags, lag + 2, c + c2)
+        put(lags, lag + 3, d + d2)
+
+
+@kernel(inner=True)
+def lowest_poles(
+    predictor: Array, order: int, rate: float, circle: Array, scratch: Array, out: Array
+) -> None:
+    """POLES frequencies and then POLES bandwidths in hertz, NaN where there is none."""
+    roots, frequencies, bandwidths = scratch[:_PART], scratch[_PART:], scratch[2 * _PART :]
+    lost = aberth(predictor, order, circle, roots, frequencies)
+    resonances(roots, order, splat(rate), frequencies, bandwidths)
+    for pole in range(POLES):
+        missing = lost | (splat(pole) >= order // 2)
+        put(out, pole, select(missing, np.nan, get(frequencies, pole)))
+        put(out, POLES + pole, select(missing, np.nan, get(bandwidths, pole)))
+
+
+@kernel(inner=True)
+def _poles(power: Array, analyses: Analyses, out: Array, scratch: Array) -> None:
+    """The `lowest_poles` of each ceiling in turn. Overwrites the power."""
+    floor = splat(0.0)
+    for i in range(analyses.emphasis.size):
+        floor = fma(get(power, i), broadcast(analyses.floor_shares, i), floor)
+    for i in range(analyses.emphasis.size):
+        put(power, i, fma(get(power, i), broadcast(analyses.emphasis, i), floor))
+
+    lags, reflection, predictor = scratch[:_PART], scratch[_PART:], scratch[2 * _PART :]
+    for ceiling in range(analyses.orders.size):
+        order, rate = analyses.orders[ceiling], 2.0 * analyses.tops[ceiling]
+        _cosine_transform(power, analyses.bins[ceiling], analyses.cosines[ceiling], lags)
+        levinson(lags, order, reflection, predictor)
+        step_up(reflection, order, predictor)
+        own = out[2 * POLES * LANES * ceiling :]
+        lowest_poles(predictor, order, rate, analyses.circles[ceiling], scratch[3 * _PART :], own)
 
 
 @kernel
 def selective_rows(
     source: Array,
     starts: Array,
-    spectrum: tuple[Array, Plan, Array, Array, float],
-    bands: tuple[Array, Array, Array, Array, Array],
-    out: Array,
-    levels: Array,
+    transform: Transform,
+    filterbank: Filterbank,
+    analyses: Analyses,
+    bands: Array,
+    poles: Array,
     work: Array,
     picked: Array,
 ) -> None:
-    """out: (frames, 2, slots, bands or more), frequencies and bandwidths. levels: (frames,), the floors.
-
-    spectrum: the window, the transform, each bin's pre-emphasis and share in the floor, and the window's sum.
-    bands: for each, its number of bins, order, top frequency, cosines (bins, LAGS) and first guess of roots.
-    """
-    window, tables, emphasis, shares, area = spectrum
-    counts, orders, tops, cosines, circles = bands
-    block, power = work[0], work[1]
-    small = 2 * LAGS * LANES
-    lags, k, d, z = block[:small], block[small:], block[2 * small :], block[3 * small :]
-    size = 2 * tables[1].size
+    """bands: (frames, bands). poles: (frames, ceilings × 2 × POLES), or no rows to skip the prediction."""
+    block, power, results = work[0], work[1], work[2]
+    window, size = transform.window, 2 * transform.plan[1].size
     for first in range(0, starts.size, LANES):
         count = min(LANES, starts.size - first)
         pick_rows(starts, first, count, picked)
         gather(source, picked, window.size, window, block)
-        offset = remove_offset(block, window.size, window, area)
+        remove_offset(block, window.size, window, transform.area)
         # Wrapping a long frame around samples its spectrum less finely, which is all that short lags need.
         for i in range(size, window.size):
             put(block, i - size, get(block, i - size) + get(block, i))
-        block_power(block, min(window.size, size), tables, power)
-        level = splat(0.0)
-        for i in range(emphasis.size):
-            level = fma(get(power, i), shares[i], level)
-        constant = level < _ROUNDING * offset * offset
-        for i in range(emphasis.size):
-            put(power, i, select(constant, 0.0, fma(get(power, i), emphasis[i], level)))
-        write_lanes(select(constant, 0.0, level), levels, first, count)
+        block_power(block, min(window.size, size), transform.plan, power)
 
-        for band in range(counts.size):
-            order = orders[band]
-            _cosine_transform(power, counts[band], cosines[band], lags)
-            levinson(lags, order, k, d)
-            step_up(k, order, d)
-            lost = aberth(d, order, circles[band], z, k)
-            resonances(z, order, splat(2.0 * tops[band]), lags, k)
-            for slot in range(out.shape[2]):
-                for part in range(2):
-                    value = get(k if part else lags, slot) if slot < order // 2 else splat(np.nan)
-                    value = select(lost, np.nan, value)
-                    for row in range(count):
-                        out[first + row, part, slot, band] = lane(value, row)
+        for band in range(filterbank.firsts.size):
+            weights, total = filterbank.weights[band], splat(0.0)
+            for i in range(filterbank.counts[band]):
+                total = fma(get(power, filterbank.firsts[band] + i), broadcast(weights, i), total)
+            put(results, band, total)
+        write_rows(results, bands, first, count)
+        if poles.shape[0]:
+            _poles(power, analyses, results, block)
+            write_rows(results, poles, first, count)

@@ -1,0 +1,57 @@
+"""Tokens cut from their signals into one array, each ready for analysis and independent of all others."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from lpcore.checks import Array, Floats
+from lpcore.formant.declipping import declip
+from lpcore.formant.frames import window_length
+from lpcore.kernels.formant.excerpt_levels import RAIL, level_excerpts
+from lpcore.kernels.simd.vector import aligned
+from lpcore.lp.analysis import Status
+
+_SHORTEST_SPAN = 3  # samples
+_SHORTEST_SIGNAL = 0.01  # seconds: about one pitch period
+_PADDING = 8  # excerpts are whole vectors on any processor
+_MOST_CLIPPED = 0.7  # of the samples; beyond this, as in a square wave, too few are left to restore them from
+
+
+class Excerpts(NamedTuple):
+    """Each token's span and half a window on either side, scaled to ±1 and then declipped."""
+
+    samples: Floats
+    rate: float
+    firsts: Array  # (n,): where the frame starts that is centred on the span's start
+    lengths: Array  # (n,): of the spans
+    status: Array
+
+    def frame_starts(self, shares: Floats) -> Array:
+        """(n, shares): where the frames start that are centred on these shares of each span."""
+        return self.firsts[:, None] + (self.lengths[:, None] * shares + 0.5).astype(np.int64)
+
+
+def cut_excerpts(signals: Sequence[Array], rate: float, spans: Array) -> Excerpts:
+    """Excerpts for checked spans (n, 2), given the signal of each."""
+    window, lengths = window_length(rate), spans[:, 1] - spans[:, 0]
+    half, available = window // 2, np.array([len(signal) for signal in signals], np.int64)
+    edges = np.r_[0, np.cumsum(-(-(lengths + window) // _PADDING) * _PADDING)]
+    origins = spans[:, :1] - half
+    taken = (origins + np.outer(lengths + window, [0, 1])).clip(0, available[:, None])
+    recorded = taken - origins
+    samples = aligned(int(edges[-1]), zeroed=False)
+    targets = (edges[:-1] + recorded[:, 0]).tolist()
+    for signal, (first, stop), at in zip(signals, taken.tolist(), targets, strict=True):
+        samples[at : at + stop - first] = signal[first:stop]
+
+    too_short = (lengths < _SHORTEST_SPAN) | (available < _SHORTEST_SIGNAL * rate)
+    status = np.where(too_short, Status.TOO_SHORT, Status.OK).astype(np.int8)
+    clipped = np.zeros((len(spans), 2), bool)
+    level_excerpts(samples, edges, recorded, spans - origins, half, status, clipped)
+    for row in np.flatnonzero(clipped.any(axis=1)):
+        excerpt, (at_bottom, at_top) = samples[edges[row] : edges[row + 1]], clipped[row]
+        lost = (at_bottom & (excerpt <= -RAIL)) | (at_top & (excerpt >= RAIL))
+        if lost.mean() <= _MOST_CLIPPED:
+            excerpt[:] = declip(excerpt, lost, rate)
+    return Excerpts(samples, rate, edges[:-1], lengths, status)

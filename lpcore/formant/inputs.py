@@ -1,0 +1,73 @@
+"""What the tracker's network is told about each point of a token. Training uses this same code."""
+
+import numpy as np
+
+from lpcore.checks import Array, Floats
+from lpcore.formant.excerpts import Excerpts
+from lpcore.formant.frames import ANALYSES, analyse_frames, band_powers
+from lpcore.kernels.formant.band_scale import BANDS, hertz_to_band
+from lpcore.kernels.formant.selective_lp import POLES
+from lpcore.kernels.formant.tracker_inputs import map_poles, mix_spectra
+
+# Shares of a span. The anchors are always its first three slots, whatever points are asked for. With the
+# frames between them they make the grid from which a point's context comes, so no point depends on another.
+ANCHORS = (0.2, 0.5, 0.8)
+_BETWEEN = (0.1, 0.3, 0.4, 0.6, 0.7, 0.9)
+_GRID = np.array(ANCHORS + _BETWEEN)
+_CONTEXT = 0.35  # of the span, on either side of a point
+
+SPECTRA = 4  # the point's frame, the frames before it, those after it, and the whole token
+# The spectra, a map of the poles, the poles by number, and the point's share and the token's duration.
+INPUTS = (SPECTRA + 1) * BANDS + ANALYSES * 2 * POLES + 2
+
+
+def pole_strength(bandwidths: Array) -> Array:
+    """How much a pole counts: 1 if it is perfectly sharp, and a half at a bandwidth of 200 Hz."""
+    return 200 / (bandwidths + 200)
+
+
+def _mixes(shares: Floats) -> Floats:
+    """(slots, SPECTRA, grid + 1): the weights of the grid's frames and of the slot's own in each spectrum."""
+    ahead = _GRID - shares[:, None]
+    near = np.maximum(1 - abs(ahead) / _CONTEXT, 0)
+    mixes = np.zeros((len(shares), SPECTRA, len(_GRID) + 1))
+    mixes[:, :3, -1] = 1, 0.5, 0.5
+    # A frame fades in as it falls behind or ahead, which keeps the inputs continuous along the token.
+    mixes[:, 1, :-1] = near * np.clip(-ahead / 0.1, 0, 1)
+    mixes[:, 2, :-1] = near * np.clip(ahead / 0.1, 0, 1)
+    mixes[:, 3, :-1] = 1
+    return mixes / mixes.sum(axis=-1, keepdims=True)
+
+
+def network_inputs(excerpts: Excerpts, shares: Floats) -> tuple[Array, Array]:
+    """Describe each token at shares (slots,) of its span, of which the first are the ANCHORS.
+
+    Returns
+    -------
+    inputs : (n, slots, INPUTS) float32
+        Each is scaled to a range of a few units.
+    poles : (n, slots, ANALYSES, 2, POLES) float32
+        Frequencies and then bandwidths in hertz, NaN where there is none.
+    """
+    samples, rate = excerpts.samples, excerpts.rate
+    own, poles = analyse_frames(samples, rate, excerpts.frame_starts(shares))
+    between = band_powers(samples, rate, excerpts.frame_starts(np.array(_BETWEEN)))
+    shape = own.shape[:2]
+    spectra = np.empty((*shape, SPECTRA, BANDS), np.float32)
+    grid = np.concatenate([own[:, : len(ANCHORS)], between], axis=1)
+    mix_spectra(grid, own, _mixes(shares), spectra, np.empty(BANDS))
+    np.log(spectra, out=spectra)
+    spectra += 2.5
+    spectra *= 0.4
+
+    places = hertz_to_band(poles[..., 0, :]).reshape(-1, ANALYSES * POLES)
+    # fmin turns a missing pole into a very broad one at the top of the scale.
+    bandwidths = np.fmin(poles[..., 1, :], 2000).reshape(places.shape)
+    pole_map = np.zeros((len(places), BANDS), np.float32)
+    map_poles(places, pole_strength(bandwidths), pole_map)
+
+    timing = np.empty((*shape, 2), np.float32)
+    timing[..., 0] = 3 * shares - 1.5
+    timing[..., 1] = np.log(np.clip(excerpts.lengths[:, None] / rate, 0.02, 0.5) / 0.12)
+    parts = spectra, pole_map, np.fmin(places, BANDS) / 32 - 2, np.log((bandwidths + 50) / 250), timing
+    return np.concatenate([part.reshape(*shape, -1) for part in parts], axis=-1), poles

@@ -1,0 +1,88 @@
+"""The tracker's two small networks and their shipped weights, which `tools/tracker` makes.
+
+The encoder sees one point of a token. It gives a state for the decoder, and its part of what the token says
+about the voice and about being a vowel at all. The decoder adds the mean voice of the speaker's tokens, and
+gives a distribution over frequency for each formant, and how far to trust each analysis of linear prediction.
+"""
+
+from collections.abc import Mapping
+from functools import cache
+from importlib.resources import files
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from lpcore.checks import Array, Floats
+from lpcore.formant.frames import ANALYSES
+from lpcore.formant.inputs import ANCHORS
+from lpcore.kernels.formant.dense import dense
+from lpcore.kernels.formant.readings import BINS
+from lpcore.kernels.simd.vector import aligned, lanes, padded
+
+STATE, VOICE = 96, 31
+LARGEST_POOL = 8  # training never pools more tokens, so the decoder is told of no more
+OUTPUTS = (3 * BINS, 3 * ANALYSES, 6)  # each formant's logits for bands and for analyses, and `Evidence.own`
+
+
+class Weights(NamedTuple):
+    """Layers as `dense` takes them, and the straight lines that calibrate what comes out."""
+
+    encoder: list[Array]
+    decoder: list[Array]
+    confidence: Floats  # (2,): intercept and slope, from log odds to log odds
+    errors: Floats  # (2, 3): the same for each formant, from log hertz to log hertz
+
+
+def _panels(layer: Array) -> Array:
+    """(inputs + 1, units) as columns two vectors wide."""
+    width = 2 * lanes(np.dtype(np.float32))
+    whole = np.pad(layer, [(0, 0), (0, padded(layer.shape[1], width) - layer.shape[1])])
+    panels = aligned(whole.shape[1] // width, len(whole), width, dtype=np.float32)
+    panels[:] = whole.reshape(len(whole), -1, width).swapaxes(0, 1)
+    return panels
+
+
+def unpack(arrays: Mapping[str, Array]) -> Weights:
+    """Weights from the arrays of their file."""
+    encoder, decoder = (
+        [_panels(arrays[name]) for name in sorted(arrays) if name.startswith(part)]
+        for part in ("encoder", "decoder")
+    )
+    return Weights(encoder, decoder, arrays["confidence"], arrays["errors"])
+
+
+@cache
+def shipped_weights() -> Weights:
+    """The weights in the package."""
+    with (files("lpcore.formant") / "weights.npz").open("rb") as file, np.load(file) as arrays:
+        return unpack(arrays)
+
+
+def _run(layers: list[Array], inputs: Array) -> Array:
+    """A perceptron with rectifiers between its layers, on the last axis."""
+    x = inputs.reshape(-1, inputs.shape[-1])
+    for panels in layers:
+        out = np.empty((len(x), panels.shape[0] * panels.shape[2]), np.float32)
+        dense(x, panels, -np.inf if panels is layers[-1] else 0.0, out)
+        x = out
+    return x.reshape(*inputs.shape[:-1], -1)
+
+
+def encode(weights: Weights, inputs: Array) -> tuple[Array, Array, Array]:
+    """From (n, slots, INPUTS): states (n, slots, STATE), voices (n, VOICE) and the chance (n,) of a vowel."""
+    outputs = _run(weights.encoder, inputs)
+    summary = outputs[:, : len(ANCHORS), STATE:].mean(axis=1)
+    return (
+        outputs[..., :STATE].astype(np.float16),
+        summary[:, :VOICE].astype(np.float16),
+        expit(summary[:, VOICE]),
+    )
+
+
+def decode(weights: Weights, states: Array, voices: Array, speakers: Array, pooled: Array) -> list[Array]:
+    """The OUTPUTS (n, slots, ...), given each token's speaker as the mean voice of `pooled` (n,) tokens."""
+    inputs = np.empty((*states.shape[:2], STATE + 2 * VOICE + 1), np.float32)
+    inputs[..., :STATE] = states
+    inputs[..., STATE:] = np.column_stack([voices, speakers, 1 / np.minimum(pooled, LARGEST_POOL)])[:, None]
+    return np.split(_run(weights.decoder, inputs), np.cumsum(OUTPUTS), axis=-1)[:-1]

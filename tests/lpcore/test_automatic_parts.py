@@ -1,0 +1,94 @@
+"""The automatic tracker's kernels beside plain twins."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.linalg import convolution_matrix, solve_toeplitz
+
+import lpcore
+from lpcore.formant import frames, network
+from lpcore.formant.excerpts import cut_excerpts
+from lpcore.kernels.formant.band_scale import BANDS, band_to_hertz, hertz_to_band
+from lpcore.kernels.formant.janssen import restore_stretches
+from tests.lpcore.test_automatic import in_a_row
+
+
+@pytest.mark.parametrize("rows", [1, 5, 6, 7, 20])
+def test_layers_equal_numpy(rows):
+    random = np.random.default_rng(rows)
+    first, second = random.normal(size=(12, 64)), random.normal(size=(65, 130))
+    arrays = {"encoder0": first, "encoder1": second, "confidence": None, "errors": None}
+    inputs = random.normal(size=(rows, 3, 11)).astype(np.float32)
+    expected = np.maximum(inputs @ first[:-1] + first[-1], 0) @ second[:-1] + second[-1]
+    states, voices, _ = network.encode(network.unpack(arrays), inputs)
+    assert_allclose(states, expected[..., : network.STATE], rtol=1e-3, atol=1e-3)
+    assert_allclose(voices, expected[..., network.STATE :][..., : network.VOICE].mean(axis=1), 1e-3, 1e-3)
+
+
+def test_selective_prediction_equals_levinson_on_the_band_below_the_ceiling():
+    signal, spans, _ = in_a_row(16000, [110])
+    poles = frames.analyse_frames(signal, 16000.0, spans[:, 0].copy())[1]
+    hertz = np.fft.rfftfreq(8192, 1 / 16000)
+    window = np.exp(-48 * (np.linspace(-0.5, 0.5, 802)[1:-1]) ** 2)
+    for start, found in zip(spans[:, 0], poles, strict=True):
+        frame = signal[start : start + 800]
+        power = abs(np.fft.rfft(window * (frame - np.average(frame, weights=window)), 8192)) ** 2
+        power *= 1 + (hertz / 100) ** 2
+        power += 1e-4 * power[hertz < 4000].mean()
+        for ceiling, own in zip(frames.CEILINGS[:4], found, strict=False):
+            top = 1.1 * ceiling
+            lags = np.cos(np.pi * np.outer(range(12), hertz / top)) @ (power * (hertz < top))
+            roots = np.roots(np.r_[1, -solve_toeplitz(lags[:-1], lags[1:])])
+            expected = np.sort(np.angle(roots[roots.imag > 0])) * top / np.pi
+            assert_allclose(own[0, :3], expected[expected > 50][:3], rtol=0.005)
+
+
+@pytest.mark.parametrize("rate", [8000.0, 16000.0, 44100.0])
+def test_robust_prediction_leans_less_towards_harmonics(rate):
+    signal, spans, truth = in_a_row(int(rate), [200, 240, 280])
+    first_poles = frames.analyse_frames(signal, rate, spans[:, 0].copy())[1][:, :, 0, 0]
+    errors = abs(first_poles - truth[:, :1]).mean(axis=0)
+    assert errors[-1] < 0.8 * errors[:3].min()
+
+
+@pytest.mark.parametrize("rate", [8000.0, 22050.0, 48000.0])
+def test_a_tone_lands_in_its_band_and_none_lies_above_half_the_rate(rate):
+    tone = np.sin(2 * np.pi * 1234 * np.arange(int(rate) // 10) / rate)
+    (bands,) = frames.band_powers(tone, rate, np.array([10]))
+    assert abs(np.average(np.arange(BANDS), weights=bands) - hertz_to_band(1234)) < 0.15
+    assert_array_equal(bands[band_to_hertz(np.arange(BANDS)) > rate / 2], 0)
+
+
+def test_restored_samples_minimise_the_residual():
+    random = np.random.default_rng(0)
+    x, predictor = (
+        random.normal(size=200),
+        lpcore.convert(random.uniform(-0.7, 0.7, 9), "reflection", "predictor"),
+    )
+    places = np.sort(random.choice(np.arange(9, 191), 60, replace=False))
+    matrix = convolution_matrix(np.r_[1, -predictor], len(x))
+    known = np.delete(np.arange(len(x)), places)
+    expected = np.linalg.lstsq(matrix[:, places], -matrix[:, known] @ x[known])[0]
+    # Every other rail lies beyond the solution, and so holds it.
+    rails = expected * np.resize([0.5, 2], len(places))
+    restore_stretches(
+        x, places, rails, np.array([[0, 60]]), predictor[None], np.empty((60, 10)), np.empty(70)
+    )
+    assert_allclose(x[places], expected * np.resize([1, 2], len(places)), atol=1e-5)
+
+
+@pytest.mark.parametrize("rate", [8000, 16000, 48000])
+@pytest.mark.parametrize("bottom", [-0.35, -np.inf])
+def test_clipped_excerpts_are_restored_and_others_left_alone(rate, bottom):
+    signal, spans, _ = in_a_row(rate, [125])
+    signal -= signal.mean()
+
+    def likeness(samples):
+        excerpts = cut_excerpts([samples] * len(spans), rate, spans)
+        for at, (start, stop) in zip(excerpts.firsts + round(0.05 * rate) // 2, spans, strict=True):
+            yield np.corrcoef(excerpts.samples[at : at + stop - start], signal[start:stop])[0, 1]
+
+    clipped = signal.clip(bottom, 0.35)
+    before = np.array([np.corrcoef(clipped[slice(*span)], signal[slice(*span)])[0, 1] for span in spans])
+    assert_allclose(list(likeness(signal)), 1, atol=1e-12)
+    assert np.mean(1 - np.array(list(likeness(clipped)))) < 0.25 * np.mean(1 - before)

@@ -1,0 +1,70 @@
+"""Damaged recordings as the network's inputs, beside the formants that it should find."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from lpcore.checks import Array
+from lpcore.formant.excerpts import cut_excerpts
+from lpcore.formant.inputs import ANCHORS, network_inputs
+from tools.tracker.damage import Damage, damage
+from tools.tracker.noises import no_vowels
+from tools.tracker.recording import SHARES, Recording
+from tools.tracker.simulation import simulate, speaker_rate
+from tools.tracker.speechocean import Speaker, replay, replay_rate
+
+BATCH = 25  # recordings that share a declared rate, and so the analysis's tables
+
+
+class Origin(IntEnum):
+    SIMULATED = 0
+    REAL = 1
+    NO_VOWEL = 2
+    PLAIN = 3  # simulated too
+
+
+_ORIGIN_SHARES = (0.57, 0.28, 0.04, 0.11)
+_UNTOUCHED = (0.1, 0.15, 0.4, 0.6)  # of each origin's recordings
+
+
+class Examples(NamedTuple):
+    """A row for each recording. A token's four slots are the anchors and one other share."""
+
+    inputs: Array  # (n, TOKENS, 4, INPUTS) float16
+    poles: Array  # (n, TOKENS, 4, ANALYSES, 2, POLES) float16
+    formants: Array  # (n, TOKENS, 4, 2, 3) float32
+    origin: Array
+    damage: Array
+
+
+def _describe(random: Generator, recording: Recording) -> tuple[Array, Array, Array]:
+    samples, rate, spans, formants = recording
+    signals = [samples] * len(spans)
+    if random.random() < 0.04:  # each vowel is a file of its own, with nothing around it
+        signals, spans = [samples[start:stop] for start, stop in spans], spans - spans[:, :1]
+    shares = np.array([*ANCHORS, random.choice(SHARES[[0, 1, 1, 3, 4, 6, 7, 9, 9, 10]])])
+    inputs, poles = network_inputs(cut_excerpts(signals, rate, spans), shares)
+    known = formants[:, np.rint(shares * (len(SHARES) - 1)).astype(int)]
+    return inputs.astype(np.float16), poles.astype(np.float16), known.astype(np.float32)
+
+
+def make_batch(seed: tuple[int, ...], speakers: list[Speaker], speech: Array) -> Examples:
+    """BATCH recordings of one origin. speech: a long signal from which to make babble."""
+    random = np.random.default_rng(seed)
+    origin = random.choice(len(Origin), p=_ORIGIN_SHARES)
+    rate = replay_rate(random) if origin == Origin.REAL else speaker_rate(random)
+    rows = []
+    for _ in range(BATCH):
+        if origin in (Origin.SIMULATED, Origin.PLAIN):
+            recording = simulate(random, rate, plain=origin == Origin.PLAIN)
+        elif origin == Origin.REAL:
+            recording = replay(random, speakers[random.integers(len(speakers))], rate)
+        else:
+            recording = no_vowels(random, rate)
+        done = Damage(0)
+        if random.random() >= _UNTOUCHED[origin]:
+            recording, done = damage(random, recording, None if origin == Origin.NO_VOWEL else speech)
+        rows.append((*_describe(random, recording), origin, int(done)))
+    return Examples(*map(np.array, zip(*rows, strict=True)))
