@@ -1,68 +1,93 @@
 """Fusion: several classifiers, and weights learned from their held-out scores, as one estimator."""
 
-from collections.abc import Callable
+from concurrent.futures import Executor
 from contextlib import suppress
+from copy import copy
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 from sklearn.utils import Bunch
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from classifiers.base import Classifier
-from classifiers.labels import encode_groups
+from classifiers.labels import checked_labels, encode_labels, group_numbers
 from classifiers.persistence import State
-from fusion.members import (
-    Features,
-    Member,
-    aligned_scores,
-    column_indices,
-    parse_members,
-    takes_nan,
-    usable_rows,
-)
-from fusion.probabilities import likeliest_temperature, likeliest_weights
-from fusion.search import check_steps, search_weights
-from fusion.training import adopt, held_out_splits, train
-from lpcore.checks import Array, Floats, choice, number
-from lpcore.weights.rules import first_choices, fused_probabilities, vote_weights
+from classifiers.weights import row_weights
+from fusion.features import Features, read_features
+from fusion.members import Examples, Member, aligned_scores, parse_members, with_positions
+from fusion.missing import takes_missing, usable_rows
+from fusion.search import Steps
+from fusion.training import DEFAULT_FOLDS, adopt, held_out_splits, train
+from fusion.weighting import combine_present, likeliest_temperature, member_errors, plan_weights
+from lpcore.checks import Array, Floats, choice
 from lpcore.weights.scores import check_weights
 
-_VOTES = {"linear": False, "vote": True, "weighted_vote": True}
-
-
-def _errors(scores: Floats, y: Array) -> Floats:
-    return np.array([np.mean(first_choices(member) != y) for member in scores])
-
-
-def _vote_shares(scores: Floats, y: Array) -> Floats:
-    # A member without errors counts as if it had made half of one.
-    weights = vote_weights(_errors(scores, y), floor=0.5 / len(y))
-    return weights / weights.sum() if weights.any() else np.full(len(scores), 1 / len(scores))
+_IS_VOTE = {"linear": False, "vote": True, "weighted_vote": True}
 
 
 class Fusion(Classifier, kind="fusion.Fusion"):
-    """A classifier that combines the probabilities of several others.
-
-    estimators: [(name, estimator) or (name, estimator, columns), ...]; any classifier with `predict_proba`.
-        columns are positions, names, a slice or a mask.
-    rule: "linear", "vote" or "weighted_vote", where a member counts ln(1 / its held-out error).
-    weights: for the linear rule, "search" (most often right), "likelihood" (least log loss), "equal" or an
-        array (members,). An array also weights the plain vote.
-    steps: the grid of `search_weights`; None is the exact optimum.
-    prior, prior_strength: weights (members,) to shrink the learned ones towards, and how many held-out rows
-        they count for. None is equal weights.
-    cv: a number of folds, a splitter, a list of splits, or "prefit": the members are fitted already, and
-        `fit` is given held-out data.
-    calibrate: sharpen or flatten the fused probabilities by a temperature fitted to the held-out scores.
-        No decision changes.
+    """A classifier that combines the probabilities of several others, with weights from held-out rows.
 
     A member that does not accept NaN sees only the rows that are complete in its columns. Other rows are
     decided by the members that can take them, even by those without weight.
 
-    Fitted: `classes_`, `estimators_`, `named_estimators_`, `weights_` (members,), `temperature_`, `errors_`
-    (each member's held-out error, or None if nothing was held out) and `validation_` (what was, in words).
+    Parameters
+    ----------
+    estimators : list of (name, estimator) or (name, estimator, columns)
+        Any classifiers with `predict_proba`. Columns are positions, names, a slice or a mask.
+    rule : {"linear", "vote", "weighted_vote"}
+        A weighted mean of probabilities, a vote, or one in which a member counts ln(1 / its held-out error).
+    weights : {"search", "likelihood", "equal"} or array (members,)
+        For the linear rule. "search" finds the best by `metric`, and "likelihood" those of least log loss.
+        An array also weights the plain vote.
+    steps : int, "auto" or None
+        The grid of the search, as in `search_weights`.
+    metric : {"accuracy", "balanced", "log_loss"}
+        What the search makes best. "balanced" is the mean of the classes' recalls.
+    max_members : int, optional
+        The search gives weight to at most so many members.
+    prior : array (members,), optional
+        Weights towards which the learned ones are shrunk.
+    prior_strength : float, optional
+        How many held-out rows the prior counts for. The default is 1,000 with a prior, and else 0. A strength
+        without a prior shrinks towards equal weights.
+    cv : int, splitter, list of (train, test) rows, or "prefit"
+        Folds hold out whole groups or, without groups, runs of neighbouring rows. With "prefit" the members
+        are fitted already, and `fit` is given rows that they have not seen.
+    calibrate : bool
+        Sharpen or flatten the probabilities by a temperature from the held-out rows. No decision changes.
+    class_weight : dict by label or "balanced", optional
+        Multiplies `sample_weight`.
+    executor : concurrent.futures.Executor or distributed.Client, optional
+        Its workers count the search's grid. Clones share it, and saved or pickled models drop it.
+
+    Attributes
+    ----------
+    classes_ : ndarray (classes,)
+    estimators_, named_estimators_ : list, and dict by name
+        The fitted members.
+    weights_ : ndarray (members,)
+        They sum to 1.
+    temperature_ : float
+    errors_ : ndarray (members,) or None
+        The share of held-out rows that each member got wrong. None if nothing was held out.
+    validation_ : str
+        What was held out, in words.
+
+    Examples
+    --------
+    Each member sees one of two features, and together they do better than either.
+
+    >>> from classifiers import Gaussian
+    >>> rng = np.random.default_rng(0)
+    >>> y = rng.choice(["aa", "iy"], 2000)
+    >>> X = rng.normal(2.0 * (y == "iy")[:, None], size=(2000, 2))
+    >>> model = Fusion([("first", Gaussian(), [0]), ("second", Gaussian(), [1])]).fit(X, y)
+    >>> bool(1 - model.score(X, y) < 0.1 < model.errors_.min())
+    True
     """
 
     def __init__(
@@ -71,20 +96,28 @@ class Fusion(Classifier, kind="fusion.Fusion"):
         *,
         rule: str = "linear",
         weights: str | ArrayLike = "search",
-        steps: int | None = 100,
+        steps: Steps = "auto",
+        metric: str = "accuracy",
+        max_members: int | None = None,
         prior: ArrayLike | None = None,
         prior_strength: float | None = None,
-        cv: Any = 5,
+        cv: Any = DEFAULT_FOLDS,
         calibrate: bool = False,
+        class_weight: Any = None,
+        executor: Executor | None = None,
     ) -> None:
         self.estimators = estimators
         self.rule = rule
         self.weights = weights
         self.steps = steps
+        self.metric = metric
+        self.max_members = max_members
         self.prior = prior
         self.prior_strength = prior_strength
         self.cv = cv
         self.calibrate = calibrate
+        self.class_weight = class_weight
+        self.executor = executor
 
     def _given_members(self) -> list[Member]:
         """Nothing if the parameter is malformed, which only `fit` may complain of."""
@@ -94,11 +127,15 @@ class Fusion(Classifier, kind="fusion.Fusion"):
 
     @property
     def _allows_nan(self) -> bool:  # type: ignore[override]
-        return any(takes_nan(member.estimator) for member in self._given_members())
+        return any(takes_missing(member.estimator) for member in self._given_members())
 
-    def _validate(self, *data: Any, **options: Any) -> Any:
-        # Even if no member accepts NaN, a row is fine as long as some member's columns are complete.
-        return validate_data(self, *data, dtype=np.float64, ensure_all_finite="allow-nan", **options)
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"executor": None}  # which can be neither pickled nor copied
+
+    def __sklearn_clone__(self) -> Self:
+        twin = BaseEstimator.__sklearn_clone__(copy(self))
+        twin.executor = self.executor
+        return twin
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The parameters; if deep, also each member as `name` and its own as `name__parameter`."""
@@ -116,119 +153,152 @@ class Fusion(Classifier, kind="fusion.Fusion"):
             self.estimators = [(name, params.pop(name, old), *rest) for name, old, *rest in self.estimators]
         return super().set_params(**params)
 
-    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Fit to X (rows, features) and labels y (rows,). Folds hold out whole groups (rows,)."""
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Fit the members, and learn their weights from held-out rows.
+
+        Parameters
+        ----------
+        X : (rows, features) array or data frame
+            Whatever the members take, text included. A pandas or polars frame reaches them as one.
+        y : (rows,) labels
+        groups : (rows,) array, optional
+            Such as speakers. Folds hold out whole groups, and members that take groups get them too.
+        sample_weight : (rows,) array, optional
+            For the members and the search. A member that takes none gets rows repeated in proportion.
+
+        Returns
+        -------
+        self
+        """
+        self.__dict__.pop("classes_", None)  # so that a fit which fails leaves no model
         members = parse_members(self.estimators, reserved=self.get_params(deep=False))
-        voting = choice(self.rule, "rule", _VOTES)
-        array, classes, indices = self._examples(X, y)
-        features, names = Features(array, X), getattr(self, "feature_names_in_", None)
-        members = [each._replace(columns=column_indices(each, array.shape[1], names)) for each in members]
-        weights, learn = self._plan(len(members), len(array))
-        strength = 0.0 if self.prior is None else 1000.0
-        if self.prior_strength is not None:
-            strength = number(self.prior_strength, "prior_strength", 0)
-        if learn and self.prior is not None:
-            weights = check_weights(self.prior, "prior", len(members))
-            weights = weights / weights.sum()
+        voting = choice(self.rule, "rule", _IS_VOTE)
+        classes, indices = encode_labels(validate_data(self, y=checked_labels(y)))
+        features = self._features(X, reset=True)
+        check_consistent_length(features.array, indices)
+        group_numbers(groups, len(indices))  # checks them
+        members = [with_positions(each, self.n_features_in_, self._names) for each in members]
+        weights, learn = plan_weights(self, len(members), len(indices))
+
+        row_weight = row_weights(sample_weight, self.class_weight, classes, indices)
+        usable = usable_rows(members, features, self._names)
+        if row_weight is not None:
+            usable &= row_weight > 0
+        examples = Examples(
+            features, classes, indices, None if groups is None else np.asarray(groups), row_weight, usable
+        )
         if isinstance(self.cv, str) and self.cv == "prefit":
-            trained = adopt(members, features, classes, indices)
+            trained = adopt(members, examples)
+        elif learn or self.calibrate:
+            trained = train(members, examples, *held_out_splits(self.cv, examples))
         else:
-            numbers = None if groups is None else encode_groups(groups, len(array))[1]
-            splits, how = (
-                held_out_splits(self.cv, array, indices, numbers) if learn or self.calibrate else ([], "")
-            )
-            groups = None if groups is None else np.asarray(groups)
-            trained = train(members, features, classes, indices, groups, splits, how)
+            trained = train(members, examples, [], "")
 
         self.errors_, self.temperature_, self.validation_ = None, 1.0, trained.validation
-        if len(trained.truth):
-            self.errors_ = _errors(trained.scores, trained.truth)
+        if held_out := trained.held_out:
+            self.errors_ = member_errors(held_out)
             if learn:
-                trust = len(trained.truth) / (len(trained.truth) + strength)
-                weights = trust * learn(trained.scores, trained.truth) + (1 - trust) * weights
+                weights = learn(held_out)
             if self.calibrate:
-                self.temperature_ = likeliest_temperature(trained.scores, trained.truth, weights, voting)
+                self.temperature_ = likeliest_temperature(held_out, weights, voting)
         self._keep(trained.members, weights, trained.classes)
         return self
 
-    def _plan(self, members: int, rows: int) -> tuple[Floats, Callable[[Floats, Array], Floats] | None]:
-        """The weights to start from, and what learns better ones. Bad settings fail here, before any fit."""
-        if not isinstance(self.weights, str):
-            if self.rule == "weighted_vote":
-                raise ValueError("rule='weighted_vote' learns its weights: give an array to rule='vote'")
-            weights = check_weights(self.weights, "weights", members)
-            return weights / weights.sum(), None
-        learners = {
-            "search": lambda scores, y: search_weights(scores, y, steps=self.steps).weights,
-            "likelihood": likeliest_weights,
-            "equal": None,
-        }
-        learn = choice(self.weights, "weights (if not an array)", learners)
-        if self.rule == "linear" and self.weights == "search":
-            check_steps(self.steps, members, rows)
-        by_rule = {"linear": learn, "vote": None, "weighted_vote": _vote_shares}
-        return np.full(members, 1 / members), by_rule[self.rule]
+    @property
+    def _names(self) -> Array | None:
+        return getattr(self, "feature_names_in_", None)
+
+    def _features(self, X: Any, reset: bool) -> Features:
+        if not reset and self._is_plain(X) and X.shape[1] == self.n_features_in_:
+            return Features(X)
+        features = read_features(X, fewest_rows=1 if reset else 0)
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        return features
 
     def _keep(self, members: list[Member], weights: Floats, classes: Array) -> None:
-        self._members, self._voting, self.weights_ = members, choice(self.rule, "rule", _VOTES), weights
+        self._members, self._voting, self.weights_ = members, choice(self.rule, "rule", _IS_VOTE), weights
         self.estimators_ = [member.estimator for member in members]
         self.named_estimators_ = Bunch(**{member.name: member.estimator for member in members})
         self.classes_ = classes
 
     def _scores(self, X: ArrayLike, everyone: bool) -> Floats:
-        features = Features(self._rows(X), X)
-        usable = usable_rows(self._members, features.array)
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        features = self._features(X, reset=False)
+        usable = usable_rows(self._members, features, self._names)
         # In a vote even a member without weight helps to break ties.
         needed = (self.weights_ > 0) | (everyone or self._voting)
-        orphans = ~usable[needed].any(axis=0)
+        left_to_the_rest = ~usable[needed].any(axis=0)
         scores = np.empty((*usable.shape, len(self.classes_)))
-        for member, out, can, need in zip(self._members, scores, usable, needed, strict=True):
-            wanted = can & (need | orphans)
-            out[~can] = np.nan
-            out[can & ~wanted] = 0
+        for member, out, can_take, is_needed in zip(self._members, scores, usable, needed, strict=True):
+            wanted = can_take & (is_needed | left_to_the_rest)
+            out[~can_take] = np.nan
+            out[can_take & ~wanted] = 0
             if wanted.any():
-                rows = slice(None) if wanted.all() else np.flatnonzero(wanted)
-                out[rows] = aligned_scores(member, features, rows, self.classes_)
+                rows = None if wanted.all() else np.flatnonzero(wanted)
+                out[slice(None) if rows is None else rows] = aligned_scores(
+                    member, features, rows, self.classes_
+                )
         return scores
 
     def member_scores(self, X: ArrayLike) -> Floats:
-        """Each member's probabilities (members, rows, classes), by `classes_`; NaN where it has none."""
+        """Each member's probabilities.
+
+        Parameters
+        ----------
+        X : (rows, features) array or data frame
+
+        Returns
+        -------
+        (members, rows, classes) ndarray
+            In the order of `classes_`. NaN where a member cannot take the row.
+        """
         return self._scores(X, everyone=True)
 
     def combine(self, scores: ArrayLike) -> Floats:
-        """What `predict_proba` gives, (rows, classes), from the result of `member_scores`."""
+        """What `predict_proba` gives, without running the members again.
+
+        Parameters
+        ----------
+        scores : (members, rows, classes) array
+            As `member_scores` returns them.
+
+        Returns
+        -------
+        (rows, classes) ndarray
+        """
         check_is_fitted(self)
         array = np.asarray(scores, np.float64)
         if array.ndim != 3 or array.shape[::2] != (len(self.weights_), len(self.classes_)):
             shape = f"({len(self.weights_)}, rows, {len(self.classes_)})"
             raise ValueError(f"scores must have shape {shape}, not {array.shape}")
-        present = ~np.isnan(array[:, :, 0])
-        if not present.any(axis=0).all():
-            raise ValueError("scores has rows that are NaN for every member")
-        if present.all():
-            return fused_probabilities(array, self.weights_, self._voting, self.temperature_)
-        out = np.empty(array.shape[1:])
-        left = np.ones(len(out), bool)
-        while left.any():
-            pattern = present[:, left.argmax()]
-            rows, weights = np.flatnonzero((present == pattern[:, None]).all(axis=0)), self.weights_[pattern]
-            # The temperature was fitted to the whole mixture, and says nothing about a part of it.
-            temperature = 1.0 if self.weights_[~pattern].any() else self.temperature_
-            part = array[np.ix_(pattern, rows)]
-            out[rows] = fused_probabilities(
-                part, weights if weights.any() else weights + 1, self._voting, temperature
-            )
-            left[rows] = False
-        return out
+        return combine_present(array, self.weights_, self._voting, self.temperature_)
 
     def predict_proba(self, X: ArrayLike) -> Floats:
-        """Fused probabilities (rows, classes) in `classes_` order. For a vote: the shares of the votes."""
+        """The fused probability of each class; for a vote, its share of the votes.
+
+        Parameters
+        ----------
+        X : (rows, features) array or data frame
+
+        Returns
+        -------
+        (rows, classes) ndarray
+            Rows that sum to 1, with columns in the order of `classes_`.
+        """
         return self.combine(self._scores(X, everyone=False))
 
     def _parameters(self) -> dict[str, Any]:
         """Splits belong to the training rows, and prefit members are saved once, with the state."""
-        cv = self.cv if isinstance(self.cv, str | Integral) else 5
-        return super()._parameters() | {"cv": cv} | ({"estimators": None} if cv == "prefit" else {})
+        cv = self.cv if isinstance(self.cv, str | Integral) else DEFAULT_FOLDS
+        parameters = super()._parameters() | {"cv": cv, "executor": None}
+        return parameters | {"estimators": None} if cv == "prefit" else parameters
 
     def _state(self) -> dict[str, Any]:
         return super()._state() | {
@@ -242,7 +312,7 @@ class Fusion(Classifier, kind="fusion.Fusion"):
     def _restore(self, state: State) -> None:
         super()._restore(state)
         members = parse_members(state.value("members", list))
-        members = [each._replace(columns=column_indices(each, self.n_features_in_, None)) for each in members]
+        members = [with_positions(each, self.n_features_in_, None) for each in members]
         for name, estimator, columns in members:
             if getattr(estimator, "n_features_in_", None) != len(columns):
                 raise ValueError(f"member {name!r} is not fitted to its {len(columns)} columns")

@@ -1,14 +1,20 @@
-"""One member of a Fusion: its columns, the rows that it can take, and its scores aligned by label."""
+"""One member of a Fusion: its columns, its fit with groups and weights, and its scores aligned by label."""
 
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn import config_context, get_config
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
-from sklearn.utils import check_random_state, get_tags
+from sklearn.utils import check_random_state
+from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
+from fusion.features import Features, column_positions
 from lpcore.checks import Array, Floats
+
+_MOST_REPEATS = 10  # on average, for whole-number weights to be taken as numbers of copies
 
 
 class Member(NamedTuple):
@@ -17,17 +23,15 @@ class Member(NamedTuple):
     columns: Any = None
 
 
-class Features(NamedTuple):
-    """X as a checked array, and as it was given: members of a data frame get its column names."""
+class Examples(NamedTuple):
+    """What `Fusion.fit` was given."""
 
-    array: Array
-    given: Any
-
-    def take(self, rows: Array | slice, columns: Array, named: bool) -> Any:
-        if named and hasattr(self.given, "iloc"):
-            return self.given.iloc[rows, columns]
-        everything = np.array_equal(columns, np.arange(self.array.shape[1]))
-        return self.array[rows] if everything else self.array[rows].take(columns, axis=1)
+    X: Features
+    classes: Array
+    y: Array  # (rows,) indices into classes
+    groups: Array | None
+    weights: Floats | None
+    usable: Array  # (members, rows) whether the member can take the row, and the row has weight
 
 
 def parse_members(estimators: Any, reserved: Any = ()) -> list[Member]:
@@ -47,61 +51,20 @@ def parse_members(estimators: Any, reserved: Any = ()) -> list[Member]:
     return members
 
 
-def column_indices(member: Member, count: int, names: Array | None) -> Array:
-    """Positions of the member's columns, from positions, a slice, a mask or names."""
-    positions, wanted = np.arange(count), member.columns
-    if wanted is None:
-        return positions
-    if not isinstance(wanted, slice):
-        wanted = np.atleast_1d(wanted)
-        if wanted.dtype.kind in "OU":
-            known = [] if names is None else names.tolist()
-            if unknown := [name for name in wanted.tolist() if name not in known]:
-                raise ValueError(
-                    f"member {member.name!r} needs columns {unknown}, but X has {known or 'no names'}"
-                )
-            wanted = np.array([known.index(name) for name in wanted])
+def with_positions(member: Member, count: int, names: Array | None) -> Member:
+    """The member with its columns as positions among so many, which may have names."""
     try:
-        picked = positions[wanted]
-    except (IndexError, TypeError):
-        picked = positions[:0]
-    if picked.ndim != 1 or not len(picked):
+        positions = column_positions(member.columns, count, names)
+    except KeyError as error:
+        known = "no names" if names is None else names.tolist()
+        raise ValueError(f"member {member.name!r} needs columns {error}, but X has {known}") from None
+    except IndexError:
+        positions = np.empty(0)
+    if positions.ndim != 1 or not len(positions):
         raise ValueError(
             f"the columns of member {member.name!r} must be some of X's {count}: {member.columns!r}"
         )
-    return picked
-
-
-def takes_nan(estimator: Any) -> bool:
-    if isinstance(estimator, Pipeline):
-        steps = [step for _, step in estimator.steps if step not in (None, "passthrough")]
-        # An imputer leaves no NaN for the steps after it.
-        last = next((i for i, step in enumerate(steps) if hasattr(step, "add_indicator")), len(steps))
-        return all(map(takes_nan, steps[: last + 1]))
-    return hasattr(estimator, "__sklearn_tags__") and get_tags(estimator).input_tags.allow_nan
-
-
-def usable_rows(members: list[Member], X: Array) -> Array:
-    """(members, rows): whether the member can take the row. Every row must have one that can."""
-    usable = np.ones((len(members), len(X)), bool)
-    if (missing := np.isnan(X)).any():
-        for row, member in zip(usable, members, strict=True):
-            row[:] = takes_nan(member.estimator) or ~missing[:, member.columns].any(axis=1)
-        if len(lost := np.flatnonzero(~usable.any(axis=0))):
-            raise ValueError(
-                f"X contains NaN in {len(lost)} rows (the first is row {lost[0]}) that no member can take: "
-                "add a member that accepts missing features, such as Gaussian"
-            )
-    return usable
-
-
-def _groups_parameter(estimator: Any) -> str | None:
-    if isinstance(estimator, Pipeline):
-        name, last = estimator.steps[-1]
-        return (inner := _groups_parameter(last)) and f"{name}__{inner}"
-    # Parameter searches take groups among their keywords, for their splitter.
-    splits_by_group = "Group" in type(getattr(estimator, "cv", None)).__name__
-    return "groups" if splits_by_group or has_fit_parameter(estimator, "groups") else None
+    return member._replace(columns=positions)
 
 
 def seeded(member: Member) -> Member:
@@ -115,16 +78,64 @@ def seeded(member: Member) -> Member:
     return member._replace(estimator=estimator.set_params(**seeds) if seeds else estimator)
 
 
-def fit_member(member: Member, X: Features, y: Array, groups: Array | None, rows: Array) -> Member:
-    """A copy of the member, fitted on these rows."""
+def is_search(estimator: Any) -> bool:
+    """Whether it is a parameter search, such as GridSearchCV."""
+    return all(hasattr(estimator, name) for name in ("estimator", "cv", "refit"))
+
+
+def _keywords(estimator: Any, name: str) -> list[str]:
+    """The keywords of `fit` that carry "groups" or "sample_weight" when there is no metadata routing."""
+    if isinstance(estimator, Pipeline):
+        *earlier, last = (
+            [f"{step}__{key}" for key in _keywords(inner, name)] for step, inner in estimator.steps
+        )
+        # Weights that reach only a scaler would pass for being used.
+        return [key for keys in (*earlier, last) for key in keys] if last or name == "groups" else []
+    if name == "groups" and "Group" in type(getattr(estimator, "cv", None)).__name__:
+        return [name]  # for its splitter
+    if name == "sample_weight" and is_search(estimator):
+        return _keywords(estimator.estimator, name)
+    return [name] if has_fit_parameter(estimator, name) else []
+
+
+def _routed(estimator: Any, names: list[str]) -> set[str]:
+    """Those of the names that metadata routing would deliver to the estimator or its parts."""
+    if get_config()["enable_metadata_routing"]:
+        with suppress(NotImplementedError):  # as AdaBoost raises
+            return get_routing_for_object(estimator).consumes("fit", names)
+    return set()
+
+
+def _resampled(rows: Array, y: Array, weights: Floats) -> Array:
+    """The rows, each repeated in proportion to its weight, for an estimator that takes no weights."""
+    rows = rows[np.argsort(y[rows], kind="stable")]  # so that rounding moves no weight between classes
+    copies = weights[rows]
+    if (copies != np.round(copies)).any() or copies.mean() > _MOST_REPEATS:
+        copies = copies / copies.mean()
+    return np.sort(np.repeat(rows, np.diff(np.round(np.cumsum(copies)), prepend=0).astype(int)))
+
+
+def fit_member(member: Member, examples: Examples, rows: Array) -> Member:
+    """A copy of the member, fitted on these rows. It gets their groups and weights if it can take them."""
     estimator = clone(member.estimator)
-    parameter = _groups_parameter(estimator)
-    extra = {parameter: groups[rows]} if parameter and groups is not None else {}
-    estimator.fit(X.take(rows, member.columns, named=True), y[rows], **extra)
+    metadata = {"groups": examples.groups, "sample_weight": examples.weights}
+    given = {name: values for name, values in metadata.items() if values is not None}
+    keywords = {name: _keywords(estimator, name) for name in given}
+    # Routing is followed where it delivers all that the member takes. So nothing needs to be requested.
+    routed = _routed(estimator, list(given))
+    routing = bool(routed) and all(name in routed or not keywords[name] for name in given)
+    if routing:
+        keywords = {name: [name] if name in routed else [] for name in given}
+    if examples.weights is not None and not keywords["sample_weight"]:
+        rows = _resampled(rows, examples.y, examples.weights)
+
+    arguments = {key: given[name][rows] for name in given for key in keywords[name]}
+    with config_context(enable_metadata_routing=routing):
+        estimator.fit(examples.X.take(rows, member.columns), examples.classes[examples.y[rows]], **arguments)
     return member._replace(estimator=estimator)
 
 
-def class_columns(member: Member, classes: Array) -> list[int]:
+def _class_columns(member: Member, classes: Array) -> list[int]:
     """Where each of the fitted member's classes stands among all classes."""
     position = {label: i for i, label in enumerate(classes.tolist())}
     own = np.asarray(member.estimator.classes_).tolist()
@@ -133,13 +144,15 @@ def class_columns(member: Member, classes: Array) -> list[int]:
     return [position[label] for label in own]
 
 
-def aligned_scores(member: Member, X: Features, rows: Array | slice, classes: Array) -> Floats:
-    """Probabilities (rows, classes), which are 0 for a class that the member never saw."""
-    named = hasattr(member.estimator, "feature_names_in_")
-    scores = np.asarray(member.estimator.predict_proba(X.take(rows, member.columns, named)), np.float64)
+def aligned_scores(member: Member, X: Features, rows: Array | None, classes: Array) -> Floats:
+    """Probabilities (rows, classes), which are 0 for a class that the member never saw. None is all rows."""
+    estimator = member.estimator
+    fitted_to_array = hasattr(estimator, "n_features_in_") and not hasattr(estimator, "feature_names_in_")
+    scores = estimator.predict_proba(X.take(rows, member.columns, as_frame=not fitted_to_array))
+    scores = np.asarray(scores, np.float64)
     if not np.isfinite(scores).all():
         raise ValueError(f"member {member.name!r} gave probabilities that are NaN or infinite")
-    if (columns := class_columns(member, classes)) == list(range(len(classes))):
+    if (columns := _class_columns(member, classes)) == list(range(len(classes))):
         return scores
     aligned = np.zeros((len(scores), len(classes)))
     aligned[:, columns] = scores

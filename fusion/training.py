@@ -7,63 +7,93 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn import config_context, get_config
-from sklearn.model_selection import GroupKFold, check_cv
+from sklearn.model_selection import check_cv
 
 from classifiers.blas import serial_blas
-from classifiers.labels import merge_labels
-from fusion.members import Features, Member, aligned_scores, fit_member, seeded, usable_rows
+from classifiers.labels import group_numbers, merge_labels
+from fusion.members import Examples, Member, aligned_scores, fit_member, seeded
 from lpcore.checks import Array, Floats, integer
+from lpcore.learn.holdout import folds
 from lpcore.parallel import run_each
 
+DEFAULT_FOLDS = 5
 # Above this many rows, one held-out split says enough about the weights.
 MANY_ROWS = 50_000
 
 _FIT_NS_PER_VALUE = 3000
 
-Split = tuple[Array, Array]
+
+class Split(NamedTuple):
+    """Indices of rows."""
+
+    train: Array
+    test: Array
+
+
+class HeldOut(NamedTuple):
+    scores: Floats  # (members, rows, classes)
+    y: Array  # (rows,) class indices
+    weights: Floats | None  # (rows,)
 
 
 class Trained(NamedTuple):
     members: list[Member]
     classes: Array
-    scores: Floats  # (members, held-out rows, classes)
-    truth: Array  # their class indices
-    validation: str
+    held_out: HeldOut | None
+    validation: str  # what was held out, in words
 
 
-def _stratified(y: Array, folds: int) -> Array:
-    """Each row's fold. A class is cut into runs, so that neighbouring rows mostly stay together."""
-    sizes = np.bincount(y)
-    rank = np.empty(len(y), np.intp)
-    rank[np.argsort(y, kind="stable")] = np.arange(len(y)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    return (rank * folds // sizes[y] + y) % folds
+def _given_splits(cv: Any, examples: Examples) -> list[Split]:
+    rows, groups = np.arange(len(examples.y)), group_numbers(examples.groups, len(examples.y))
+    try:
+        pairs = check_cv(cv).split(examples.X.array, examples.y, groups)
+        splits = [Split(rows[train], rows[test]) for train, test in pairs]
+    except (IndexError, TypeError) as error:
+        raise ValueError(f"each split of cv must be a pair of arrays of X's rows: {error}") from None
+    if any(np.isin(test, train).any() for train, test in splits):
+        raise ValueError("cv has a split that holds out rows which it also trains on")
+    return splits
 
 
-def held_out_splits(cv: Any, X: Array, y: Array, groups: Array | None) -> tuple[list[Split], str]:
-    """(training rows, held-out rows) for class indices y and group numbers, and a description of them."""
-    rows = np.arange(len(y))
+def held_out_splits(cv: Any, examples: Examples) -> tuple[list[Split], str]:
+    """The splits that `cv` asks for, and a description of them."""
     if isinstance(cv, str):
         raise ValueError(
             f"cv must be a number of folds, a splitter, a list of splits or 'prefit', not {cv!r}"
         )
-    cv = 5 if cv is None else cv  # scikit-learn's own default would split the groups
-    if not isinstance(cv, Integral):
-        try:
-            splits = [(rows[train], rows[test]) for train, test in check_cv(cv).split(X, y, groups)]
-        except (IndexError, TypeError) as error:
-            raise ValueError(f"each split of cv must be a pair of arrays of X's rows: {error}") from None
-        if any(np.isin(test, train).any() for train, test in splits):
-            raise ValueError("cv has a split that holds out rows which it also trains on")
-        return splits, f"{len(splits)} given split{'s' * (len(splits) != 1)}"
-    folds = min(integer(cv, "cv", 2), len(y))
-    if groups is not None and groups.any():
-        unit, splits = "whole groups", list(GroupKFold(min(folds, groups.max() + 1)).split(X, y, groups))
-    else:
-        unit, fold = "rows", _stratified(y, folds)
-        splits = [(rows[fold != k], rows[fold == k]) for k in np.unique(fold)]
-    if len(y) > MANY_ROWS:
-        return splits[:1], f"one held-out split of {unit}, as there are more than {MANY_ROWS:,} rows"
+    if cv is not None and not isinstance(cv, Integral):
+        splits = _given_splits(cv, examples)
+        return splits, "1 given split" if len(splits) == 1 else f"{len(splits)} given splits"
+
+    count = DEFAULT_FOLDS if cv is None else integer(cv, "cv", 2)
+    groups = group_numbers(examples.groups, len(examples.y))
+    fold = folds(examples.y, min(count, len(examples.y)), groups, examples.X.numeric_columns())
+    splits = [Split(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in np.unique(fold)]
+    whole_groups = groups is not None and len(np.unique(groups * len(fold) + fold)) == groups.max() + 1
+    unit = "whole groups" if whole_groups else "rows"
+    if len(examples.y) > MANY_ROWS:
+        nearest_its_share = min(splits, key=lambda split: abs(len(split.test) - len(fold) / count))
+        return [nearest_its_share], f"one held-out split of {unit}, as there are more than {MANY_ROWS:,} rows"
     return splits, f"{len(splits)} folds of {unit}"
+
+
+def _informative(splits: list[Split], examples: Examples) -> list[Split]:
+    """The splits, holding out only rows that say something about the members.
+
+    Those are rows that every member can take, of a class that some member saw; and none if a member saw
+    only one class.
+    """
+    y, complete, kept = examples.y, np.logical_and.reduce(examples.usable), []
+    for train, test in splits:
+        counts = [
+            np.bincount(y[train[usable[train]]], minlength=len(examples.classes))
+            for usable in examples.usable
+        ]
+        seen = np.array(counts) > 0
+        scored = test[complete[test] & seen[:, y[test]].any(axis=0)]
+        if len(scored) and (seen.sum(axis=1) > 1).all():
+            kept.append(Split(train, scored))
+    return kept
 
 
 def _run_all(jobs: list[Callable[[], Any]], job_ns: float) -> list[Any]:
@@ -80,39 +110,39 @@ def _run_all(jobs: list[Callable[[], Any]], job_ns: float) -> list[Any]:
         return run_each(run, jobs, job_ns)
 
 
-def train(
-    members: list[Member], X: Features, classes: Array, y: Array, groups: Any, splits: list[Split], how: str
-) -> Trained:
-    """Fit each member to all rows that it can take, and score the splits' complete held-out rows."""
-    usable, labels = usable_rows(members, X.array), classes[y]
-    for member, rows in zip(members, usable, strict=True):
-        if not rows.any():
+def _held_out(scores: Floats, y: Array, rows: Array, examples: Examples) -> HeldOut:
+    return HeldOut(scores, y[rows], None if examples.weights is None else examples.weights[rows])
+
+
+def train(members: list[Member], examples: Examples, splits: list[Split], validation: str) -> Trained:
+    """Fit each member to all rows that it can take, and score the rows that the splits hold out."""
+    informative = _informative(splits, examples)
+
+    def score(member: Member, train: Array, test: Array) -> Floats:
+        return aligned_scores(fit_member(member, examples, train), examples.X, test, examples.classes)
+
+    final_fits: list[Callable[[], Any]] = []
+    trials: list[Callable[[], Any]] = []
+    for member, usable in zip(map(seeded, members), examples.usable, strict=True):
+        if not usable.any():
             raise ValueError(f"every row of X has NaN in the columns of member {member.name!r}")
-    complete = np.logical_and.reduce(usable)
-    telling = []
-    for fit, test in splits:
-        # Nothing is learned about the members from a class that none saw, or if one saw a single class.
-        seen = np.array([np.bincount(y[fit[r[fit]]], minlength=len(classes)) > 0 for r in usable])
-        scored = test[complete[test] & seen[:, y[test]].any(axis=0)]
-        if len(scored) and (seen.sum(axis=1) > 1).all():
-            telling.append((fit, scored))
-
-    def score(member: Member, fit: Array, test: Array) -> Floats:
-        return aligned_scores(fit_member(member, X, labels, groups, fit), X, test, classes)
-
-    pairs = list(zip(map(seeded, members), usable, strict=True))
-    jobs: list[Any] = [partial(fit_member, each, X, labels, groups, np.flatnonzero(r)) for each, r in pairs]
-    jobs += [partial(score, each, fit[r[fit]], test) for each, r in pairs for fit, test in telling]
-    results = _run_all(jobs, X.array.size * _FIT_NS_PER_VALUE)
-    if not telling:
-        how = "nothing held out" + ", as no split has enough rows and classes" * bool(splits)
-        return Trained(results, classes, np.empty(0), y[:0], how)
-    scores = np.concatenate(results[len(members) :]).reshape(len(members), -1, len(classes))
-    return Trained(results[: len(members)], classes, scores, y[np.concatenate([t for _, t in telling])], how)
+        final_fits.append(partial(fit_member, member, examples, np.flatnonzero(usable)))
+        trials += [partial(score, member, train[usable[train]], test) for train, test in informative]
+    # polars fills a dispatch table as it goes, and fails if two threads do so at once. Jobs that cost nothing
+    # stay on one.
+    is_polars = type(examples.X.frame).__module__.startswith("polars")
+    results = _run_all(final_fits + trials, 0 if is_polars else examples.X.array.size * _FIT_NS_PER_VALUE)
+    fitted, scores = results[: len(members)], results[len(members) :]
+    if not informative:
+        reason = ", as no split has enough rows and classes" if splits else ""
+        return Trained(fitted, examples.classes, None, f"nothing held out{reason}")
+    joined = np.concatenate(scores).reshape(len(members), -1, len(examples.classes))
+    rows = np.concatenate([split.test for split in informative])
+    return Trained(fitted, examples.classes, _held_out(joined, examples.y, rows, examples), validation)
 
 
-def adopt(members: list[Member], X: Features, classes: Array, y: Array) -> Trained:
-    """Take fitted members as they are, and score the complete rows."""
+def adopt(members: list[Member], examples: Examples) -> Trained:
+    """Take fitted members as they are, and score the rows that all of them can take."""
     for member in members:
         if not hasattr(member.estimator, "classes_"):
             raise ValueError(
@@ -120,12 +150,12 @@ def adopt(members: list[Member], X: Features, classes: Array, y: Array) -> Train
                 "To keep members fitted through clone, wrap them in sklearn.frozen.FrozenEstimator"
             )
         own = np.asarray(member.estimator.classes_).tolist()
-        if set(own).isdisjoint(classes.tolist()):
+        if set(own).isdisjoint(examples.classes.tolist()):
             raise ValueError(f"member {member.name!r} knows none of y's labels: its own begin {own[:5]}")
-    known = merge_labels(classes, *(np.asarray(member.estimator.classes_) for member in members))
-    rows = np.flatnonzero(usable_rows(members, X.array).all(axis=0))
+    classes = merge_labels(examples.classes, *(np.asarray(member.estimator.classes_) for member in members))
+    rows = np.flatnonzero(examples.usable.all(axis=0))
     if not len(rows):
         raise ValueError("with cv='prefit', X needs rows that every member can take, but each has NaN")
-    scores = np.array([aligned_scores(member, X, rows, known) for member in members])
-    truth = np.searchsorted(known, classes)[y[rows]]
-    return Trained(members, known, scores, truth, "the rows given to fit, as the members were fitted before")
+    scores = np.array([aligned_scores(member, examples.X, rows, classes) for member in members])
+    held_out = _held_out(scores, np.searchsorted(classes, examples.classes)[examples.y], rows, examples)
+    return Trained(members, classes, held_out, "the rows given to fit, as the members were fitted before")

@@ -10,7 +10,8 @@ import numpy as np
 from lpcore.checks import Array, Floats
 from lpcore.kernels.simd.vector import padded
 from lpcore.kernels.weights.grid_boundaries import new_block, new_boundaries
-from lpcore.kernels.weights.weight_grid import TILE, Rows, mark_intervals, new_row_tile, sum_marks
+from lpcore.kernels.weights.marks import sum_marks
+from lpcore.kernels.weights.weight_grid import TILE, Rows, mark_intervals, new_row_tile
 from lpcore.parallel import run_blocks
 from lpcore.weights.samples import Labelled
 from lpcore.weights.scores import Selection, size_of, split

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -10,9 +11,10 @@ import numpy as np
 
 from lpcore.checks import Array, Floats
 from lpcore.parallel import run_each
-from lpcore.weights.grid import Grid, Slab
+from lpcore.weights.grid import Grid, Slab, grid_size
 from lpcore.weights.result import WeightSearch, listed, lowest_equal, result_at
 from lpcore.weights.samples import Samples
+from lpcore.weights.shards import count_in_shards
 
 MAX_STORED = 5_000_000
 
@@ -55,26 +57,27 @@ def _best_of(parts: list[_Points], k: int) -> _Points:
     return _Points(indices[rows], correct[rows], merit[rows])
 
 
-def is_stored(grid: Grid) -> bool:
+def is_stored(steps: int, members: int) -> bool:
     """Whether all counts are kept. With many members, the size of `WeightSearch.grid` is the limit."""
-    return grid.size * max(1, grid.members / 10) <= MAX_STORED
+    return grid_size(steps, members) * max(1, members / 10) <= MAX_STORED
 
 
 class _GridSearch:
     """Slabs are kept if the grid is small. Otherwise those with a best point are counted a second time."""
 
-    def __init__(self, samples: Samples, grid: Grid) -> None:
-        self.samples, self.grid = samples, grid
+    def __init__(self, samples: Samples, grid: Grid, executor: Executor | None) -> None:
+        self.samples, self.grid, self.executor = samples, grid, executor
         self.stored: dict[int, _Counts] = {}
 
     def count(self, number: int) -> _Counts:
         if number in self.stored:
             return self.stored[number]
-        slab, samples = Slab(self.grid, number), self.samples
-        counts = _Counts(
-            *samples.merit(slab.count(samples.data, each.samples) for each in samples.conditions)
+        count, samples = Slab(self.grid, number).count, self.samples
+        correct = (
+            count_in_shards(count, samples.data, each.samples, self.executor) for each in samples.conditions
         )
-        if is_stored(self.grid):
+        counts = _Counts(*samples.merit(correct))
+        if is_stored(self.grid.steps, self.grid.members):
             self.stored[number] = counts
         return counts
 
@@ -139,10 +142,10 @@ def _joined(parts: list[Array]) -> Array:
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
-def search_grid(samples: Samples, steps: int, keep: int) -> WeightSearch:
+def search_grid(samples: Samples, steps: int, keep: int, executor: Executor | None = None) -> WeightSearch:
     """Try all weights in multiples of 1 / steps. Of a grid too large to store, `keep` points are returned."""
     grid = Grid(steps, samples.members, samples.count)
-    search = _GridSearch(samples, grid)
+    search = _GridSearch(samples, grid, executor)
     winner, leaders = search.run(keep)
     (weights,) = grid.weights(np.array([winner]))
     if leaders:

@@ -48,7 +48,7 @@ def _piece_lines(found: OpenSamples, total: int, band_edges: bool) -> Array:
     return lines
 
 
-def _lines(samples: Samples, band_edges: bool) -> tuple[Array, Floats]:
+def _lines(samples: Samples, band_edges: bool) -> tuple[Array, Array]:
     """All samples' lines, and the share of each condition that is always right.
 
     The kernel maximises the lowest share among conditions, so for their mean they are pooled into one.

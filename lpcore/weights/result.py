@@ -27,8 +27,11 @@ class WeightSearch:
         The best weights, which sum to 1.
     accuracy : float
         The share of all samples that `linear` gets right at `weights`; of their weight, if they are weighted.
+        For metric="balanced" the classes weigh the same.
     condition_accuracy : dict
         The same for each condition. Empty without conditions.
+    exhaustive : bool
+        Whether `weights` are proven best: on their grid if there is one, and otherwise among all weights.
     complete : bool
         Whether `grid` holds every point of the grid. Otherwise it holds the best ones, best first.
     grid : ndarray (points, members)
@@ -37,11 +40,13 @@ class WeightSearch:
         The number, or the weight, of the samples that are right at each row of `grid`.
     objective : ndarray (points,)
         What was maximised, at each row of `grid`: the accuracy, or its mean or minimum over the conditions.
+        For metric="log_loss" it is the negative of that loss.
     """
 
     weights: Floats
     accuracy: float
     condition_accuracy: dict[Any, float]
+    exhaustive: bool
     complete: bool
     correct: Array = field(repr=False)
     # A grid can have millions of points, so its weights and objectives are worked out only when asked for.
@@ -103,6 +108,7 @@ def result_at(samples: Samples, weights: Floats, correct: list[int] | None = Non
         weights=weights,
         accuracy=total / sum(each.total for each in samples.conditions),
         condition_accuracy={each.name: n / each.total for each, n in pairs if each.name is not None},
+        exhaustive=True,
         complete=samples.members == 1,
         correct=samples.amounts(np.array([total])),
         merit=np.array([merit]),

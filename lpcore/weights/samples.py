@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,11 +16,11 @@ from lpcore.weights.rules import highest_sum
 from lpcore.weights.scores import Scores, Selection, check_weights, not_finite, size_of
 
 MAX_SAMPLES = 2**31 - 1
-MAX_MEMBERS = 1000
 MAX_CLASSES = 8000  # so that the smallest piece has no more pairs than the grid kernel takes
 MAX_CONDITIONS = 10_000
 
 _TOTAL_UNITS_BITS = 61  # all samples' units together stay within an int64
+_POOLED_UNITS = 2.0**48  # of each condition
 
 
 class Condition(NamedTuple):
@@ -74,6 +75,13 @@ class Labelled(NamedTuple):
         return OpenSamples(pairs._replace(starts=pairs.starts[: count + 1]), units, always_right)
 
 
+class Pooled(NamedTuple):
+    """The samples of all conditions together, in units that give each condition the same total."""
+
+    data: Labelled
+    merit_of_unit: float  # units that are right, times this, are never less than the merit
+
+
 @dataclass(frozen=True)
 class Samples:
     """The checked input of a search, and what it maximises.
@@ -99,6 +107,23 @@ class Samples:
     def full_merit(self) -> float:
         """The merit if every sample is right."""
         return self.merit(condition.total for condition in self.conditions)[1]
+
+    @cached_property
+    def condition_indices(self) -> Array:
+        indices = np.empty(self.count, np.intp)
+        for index, condition in enumerate(self.conditions):
+            indices[condition.samples] = index
+        return indices
+
+    @cached_property
+    def pooled(self) -> Pooled:
+        if len(self.conditions) == 1:
+            return Pooled(self.data, 1)
+        totals = np.array([condition.total for condition in self.conditions])[self.condition_indices]
+        shares = self.data.units_of(slice(0, self.count)) / totals
+        data = self.data._replace(units=np.ceil(shares * _POOLED_UNITS).astype(np.int64))
+        # The worst condition is no better than their mean.
+        return Pooled(data, (1 + 1e-9) / _POOLED_UNITS / (len(self.conditions) if self.worst else 1))
 
     def of_members(self, members: Iterable[int]) -> "Samples":
         return replace(self, data=self.data._replace(scores=self.data.scores.of_members(members)))
@@ -173,7 +198,12 @@ def _as_units(weights: Floats) -> tuple[Array, float]:
 
 
 def check_samples(
-    scores: Scores, y: ArrayLike, sample_weight: ArrayLike | None, conditions: ArrayLike | None, worst: bool
+    scores: Scores,
+    y: ArrayLike,
+    sample_weight: ArrayLike | None,
+    conditions: ArrayLike | None,
+    worst: bool,
+    balanced: bool,
 ) -> Samples:
     count = scores.samples
     if not 0 < count <= MAX_SAMPLES:
@@ -188,6 +218,10 @@ def check_samples(
         weights = _balanced(np.ones(count), labels)
     elif sample_weight is not None:
         weights = check_weights(sample_weight, "sample_weight", count, "sample")
+    if balanced:
+        weights = np.ones(count) if weights is None else weights.copy()
+        for samples in by_condition.values():
+            weights[samples] = _balanced(weights[samples], labels[samples])
     units, unit = (None, 1.0) if weights is None else _as_units(weights)
 
     checked = []

@@ -1,7 +1,7 @@
 """Members' scores of any dtype and layout, how kernels get at them, and the checks on weights."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,12 +20,23 @@ def size_of(samples: Selection) -> int:
     return samples.stop - samples.start if isinstance(samples, slice) else len(samples)
 
 
-def split(samples: Selection, size: int) -> list[Selection]:
+@overload
+def split(samples: Array, size: int) -> list[Array]: ...
+@overload
+def split(samples: Selection, size: int) -> list[Selection]: ...
+def split(samples: Selection, size: int) -> list[Any]:
     """The samples, so many at a time."""
     if isinstance(samples, slice):
         firsts = range(samples.start, samples.stop, size)
         return [slice(first, min(first + size, samples.stop)) for first in firsts]
     return [samples[first : first + size] for first in range(0, len(samples), size)]
+
+
+def is_readable(scores: Array) -> bool:
+    """Whether kernels can read the scores where they are."""
+    return bool(
+        scores.dtype in (np.float64, np.float32) and scores.flags.c_contiguous and scores.flags.aligned
+    )
 
 
 def for_kernels(scores: Array) -> Array:
@@ -62,7 +73,7 @@ class Scores:
         whole = self.by_member
         if isinstance(whole, list):
             piece = np.array([member[samples] for member in whole])
-        elif isinstance(samples, slice) and whole.dtype in (np.float64, np.float32) and _is_plain(whole):
+        elif isinstance(samples, slice) and is_readable(whole):
             return Window(for_kernels(whole), samples.start, samples.stop)
         else:
             piece = whole[:, samples]
@@ -73,10 +84,6 @@ class Scores:
 
     def of_samples(self, samples: Selection) -> "Scores":
         return Scores([member[samples] for member in self.by_member])
-
-
-def _is_plain(array: Array) -> bool:
-    return bool(array.flags.c_contiguous and array.flags.aligned)
 
 
 def check_scores(scores: Any) -> Scores:

@@ -1,4 +1,10 @@
+import pickle
 import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import ClassVar
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -6,15 +12,26 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import config_context, get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import make_column_transformer
+from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
+from sklearn.ensemble import AdaBoostClassifier, VotingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
-from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_predict
+from sklearn.model_selection import (
+    GridSearchCV,
+    GroupKFold,
+    KFold,
+    LeaveOneGroupOut,
+    cross_val_predict,
+    cross_validate,
+)
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -48,12 +65,18 @@ class Spy(ClassifierMixin, BaseEstimator):
         return np.full((len(X), len(self.classes_)), 1 / len(self.classes_))
 
 
+class AskingSpy(Spy):
+    __metadata_request__fit: ClassVar = {"groups": True}
+
+
 @pytest.mark.parametrize(
     ("first", "options"),
     [(GaussianNB(), {"steps": 10}), (Gaussian(), {"rule": "weighted_vote", "calibrate": True})],
 )
 def test_estimator_contract(first, options):
-    check_estimator(Fusion([("first", first), ("pnn", PNN(spread=1))], cv=2, **options), on_skip=None)
+    model = Fusion([("first", first), ("pnn", PNN(spread=1))], cv=2, **options)
+    unlike = {"check_sample_weight_equivalence_on_dense_data": "the temperature's caution goes by the rows"}
+    check_estimator(model, on_skip=None, expected_failed_checks=unlike if model.calibrate else None)
 
 
 def test_weights_are_searched_on_out_of_fold_scores():
@@ -247,7 +270,11 @@ def test_an_inconsistent_file_is_refused(tmp_path, monkeypatch, damage):
         ({"estimators": [("svm", LinearSVC())]}, "'svm' has no predict_proba"),
         ({"estimators": [("a", Gaussian(), [4])]}, "columns of member 'a'"),
         ({"estimators": [("a", Gaussian(), ["F1"])]}, "needs columns"),
-        ({"estimators": [(str(k), Spy()) for k in range(9)]}, "fewer steps"),
+        ({"estimators": [(str(k), Spy()) for k in range(9)], "steps": 100}, "fewer steps"),
+        ({"metric": "f1"}, "metric"),
+        ({"prior": [1, 1]}, "prior"),
+        ({"prior_strength": -1}, "prior_strength"),
+        ({"class_weight": "equal"}, "class_weight"),
         ({"rule": "product"}, "rule"),
         ({"weights": [1, -1, 1]}, "negative"),
         ({"weights": "best"}, "search"),
@@ -271,3 +298,168 @@ def test_learned_weights_are_shrunk_towards_the_prior():
     shrunk = Fusion(members(), prior=[2, 1, 1], prior_strength=1200).fit(X, y).weights_
     assert_allclose(shrunk, 0.25 * free + 0.75 * np.array([0.5, 0.25, 0.25]))
     assert_allclose(Fusion(members(), prior_strength=400).fit(X, y).weights_, free / 2 + 1 / 6)
+
+
+@pytest.mark.parametrize("count", [7, 8, 40])
+def test_many_members_need_no_settings(count):
+    X, y = blobs(1000)
+    noisy = np.hstack([X + np.random.default_rng(k).normal(0, 1.5, X.shape) for k in range(count)])
+    views = [(str(k), Gaussian(), slice(4 * k, 4 * k + 4)) for k in range(count)]
+    model = Fusion(views).fit(noisy[:600], y[:600])
+    assert model.score(noisy[600:], y[600:]) > 1 - model.errors_.min() + 0.05
+    sparse = Fusion(views[:9], max_members=3, prior_strength=100).fit(noisy[:600], y[:600])
+    assert np.count_nonzero(sparse.weights_) == 3
+
+
+@pytest.mark.parametrize("metric", ["balanced", "log_loss"])
+def test_the_metric_and_the_sample_weights_reach_the_search(metric):
+    X, y = blobs()
+    fitted = [(str(k), Gaussian().fit(X[:, [k]], y), [k]) for k in range(3)]
+    weight = np.random.default_rng(1).exponential(size=len(y)) * np.where(y == "@", 5, 1)
+    model = Fusion(fitted, cv="prefit", metric=metric).fit(X, y, sample_weight=weight)
+    scores, truth = model.member_scores(X), np.searchsorted(model.classes_, y)
+    assert_array_equal(
+        model.weights_, search_weights(scores, truth, metric=metric, sample_weight=weight).weights
+    )
+    assert not np.array_equal(model.weights_, search_weights(scores, truth, metric=metric).weights)
+    assert not np.array_equal(model.weights_, search_weights(scores, truth, sample_weight=weight).weights)
+
+
+def test_clones_share_the_executor_and_saved_models_drop_it(tmp_path):
+    X, y = blobs()
+    with ThreadPoolExecutor(2) as pool, patch.object(pool, "submit", wraps=pool.submit) as submit:
+        model = clone(Fusion(members()[::2], executor=pool)).fit(X, y)
+    assert submit.called
+    assert model.executor is pool
+    assert_array_equal(model.weights_, Fusion(members()[::2]).fit(X, y).weights_)
+    model.save(tmp_path / "model")
+    assert Fusion.load(tmp_path / "model").executor is pickle.loads(pickle.dumps(model)).executor is None
+
+
+@pytest.mark.parametrize("routing", [False, True])
+def test_whole_number_weights_equal_repeated_rows(routing):
+    X, y = blobs()
+    copies = np.random.default_rng(1).integers(4, size=len(y))
+    groups = np.arange(len(y)) % 3
+    piped = make_pipeline(StandardScaler(), PNN(spread=0.7, scale=False))
+    model = Fusion(
+        [
+            ("own", Gaussian(), [0, 1]),
+            ("piped", piped, [1, 2]),
+            ("unweighted", QuadraticDiscriminantAnalysis(), [2, 3]),
+        ],
+        cv=LeaveOneGroupOut(),
+    )
+    with config_context(enable_metadata_routing=routing):
+        weighted = clone(model).fit(X, y, groups, copies)
+    repeated = model.fit(*(np.repeat(each, copies, axis=0) for each in (X, y, groups)))
+    assert_allclose(weighted.errors_, repeated.errors_)
+    assert_allclose(weighted.predict_proba(X), repeated.predict_proba(X), atol=1e-8)
+
+
+@pytest.mark.parametrize("member", [Gaussian(), QuadraticDiscriminantAnalysis()])
+def test_balanced_class_weights_find_the_rare_class(member):
+    rng = np.random.default_rng(0)
+    y = np.arange(3000) % 20 == 0
+    X = rng.normal(y[:, None], size=(3000, 2))
+    model = Fusion([("a", member), ("b", GaussianNB())])
+    assert model.fit(X, y).predict(X[y]).mean() < 0.3
+    assert model.set_params(class_weight="balanced").fit(X, y).predict(X[y]).mean() > 0.65
+
+
+@pytest.mark.parametrize("wrapper", [partial(AdaBoostClassifier, n_estimators=4), CalibratedClassifierCV])
+def test_wrappers_that_pass_weights(wrapper):
+    X, y = blobs()
+    model = wrapper(Fusion([*members()[:2], ("near", KNeighborsClassifier(15))], cv=3))
+    assert model.fit(X, y, sample_weight=np.linspace(1, 2, len(y))).score(*blobs(2000, seed=1)) > 0.62
+
+
+def test_routed_groups_arrive_unasked():
+    X, y = blobs()
+    X[:, 0] = np.arange(len(y)) % 12
+    search = GridSearchCV(GaussianNB(), {"var_smoothing": [1e-9]}, cv=GroupKFold(2))
+    spies = [("plain", Spy()), ("piped", make_pipeline("passthrough", Spy())), ("search", search)]
+    spies += [
+        ("asks", make_pipeline(FunctionTransformer(), AskingSpy())),
+        ("boosted", AdaBoostClassifier(n_estimators=2)),
+    ]
+    with config_context(enable_metadata_routing=True):
+        model = make_pipeline(FunctionTransformer(), Fusion(spies, cv=3, steps=2))
+        options = {"cv": GroupKFold(2), "params": {"groups": X[:, 0]}, "error_score": "raise"}
+        fitted = cross_validate(model, X, y, return_estimator=True, **options)["estimator"]
+    assert [each[-1].validation_ for each in fitted] == ["3 folds of whole groups"] * 2
+
+
+def test_without_groups_neighbouring_rows_stay_together():
+    X, y = blobs(300)
+    X, y = np.repeat(X, 4, axis=0), np.repeat(y, 4)
+    model = Fusion([("memory", KNeighborsClassifier(1)), ("gaussian", Gaussian())]).fit(X, y)
+    assert model.errors_[0] > model.errors_[1] > 0.2
+
+
+@pytest.mark.parametrize("order", ["cycle", "class", "feature"])
+def test_the_order_of_the_rows_hardly_matters(order):
+    rng = np.random.default_rng(0)
+    y = np.arange(60_000) % 3
+    X = rng.normal(1.5 * np.eye(3)[y])
+    model = Fusion([("a", Gaussian(), [0]), ("b", Gaussian(), [1, 2])], weights="equal", calibrate=True)
+    rows = {"cycle": np.arange(len(y)), "class": np.argsort(y), "feature": np.argsort(X[:, 0])}[order]
+    shuffled = rng.permutation(len(y))
+    usual, ordered = (clone(model).fit(X[each], y[each]) for each in (shuffled, rows))
+    assert_allclose(ordered.errors_, usual.errors_, atol=0.02)
+    assert ordered.temperature_ == pytest.approx(usual.temperature_, rel=0.1)
+
+
+def table(library, rows=400, seed=0):
+    X, y = blobs(rows, seed)
+    hint = np.where(np.random.default_rng(seed).random(rows) < 0.7, y, "none")
+    columns = {"a": X[:, 0], "hint": hint.tolist(), "b": X[:, 1], "stressed": X[:, 2] > 0}
+    return pytest.importorskip(library).DataFrame(columns | {"notes": [None, "x"] * (rows // 2)}), y
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_members_encode_text_and_pick_columns_by_name(library):
+    encoded = make_column_transformer((OneHotEncoder(), ["hint"]), ("passthrough", ["a", "stressed"]))
+    picking = make_column_transformer((StandardScaler(), ["b", "a"]))
+    named = [
+        ("text", make_pipeline(encoded, LogisticRegression())),
+        ("names", make_pipeline(picking, PNN(0.5))),
+    ]
+    (X, y), (new, truth) = table(library), table(library, seed=1)
+    voting = VotingClassifier(named, voting="soft").fit(X, y)
+    assert_allclose(Fusion(named, weights="equal").fit(X, y).predict_proba(new), voting.predict_proba(new))
+    own = [
+        ("words", make_pipeline(OneHotEncoder(), LogisticRegression()), "hint"),
+        ("own", Gaussian(), ["b", "a"]),
+    ]
+    assert Fusion(own).fit(X, y).score(new, truth) > 0.8
+
+
+def test_text_in_an_array_or_a_list():
+    X, y = table("pandas")
+    own = [("words", make_pipeline(OneHotEncoder(), LogisticRegression()), [1]), ("own", Gaussian(), [0, 2])]
+    expected = Fusion(own).fit(X, y).predict_proba(X)
+    for other in X.to_numpy(), X.iloc[:, :3].to_numpy().tolist():
+        assert_allclose(Fusion(own).fit(other, y).predict_proba(other), expected)
+
+
+def test_a_member_that_picks_its_own_columns_is_spared_only_the_gaps_that_it_cannot_take():
+    X, y = table("pandas")
+    X.loc[::5, "a"] = X.loc[::7, "b"] = X.loc[::3, "hint"] = np.nan
+    columns = make_column_transformer(
+        (SimpleImputer(), ["a"]), (StandardScaler(), ["b"]), (OneHotEncoder(), ["hint"])
+    )
+    model = Fusion([("picks", make_pipeline(columns, LogisticRegression())), ("own", Gaussian(), ["a", "b"])])
+    assert_array_equal(np.isnan(model.fit(X, y).member_scores(X)[0, :, 0]), X["b"].isna())
+
+
+def test_a_model_saved_by_the_first_release_predicts_the_same():
+    """A calibrated Fusion of named columns, with a weighted vote as one member, and what 0.1.0 said."""
+    model = Fusion.load(Path(__file__).with_name("version1.npz"))
+    X = pd.DataFrame([[1, 0.5, 0], [0, 0.4, 0.9], [np.nan, 1, 0]], columns=["F1", "F2", "F3"])
+    released = [
+        [0.7961205682, 0.1087977963, 0.0950816355],
+        [0.5002498841, 0.3462644825, 0.1534856334],
+        [0.6264369813, 0.354294858, 0.0192681607],
+    ]
+    assert_allclose(model.predict_proba(X), released, atol=1e-9)

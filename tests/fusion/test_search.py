@@ -179,6 +179,14 @@ def test_an_optimum_that_is_a_single_tie():
         (3, {"conditions": [1]}, "one for each sample"),
         (3, {"conditions": ["a", None, "b"]}, "none missing"),
         (3, {"across": "best"}, "across"),
+        (3, {"steps": "fine"}, "'auto'"),
+        (1001, {}, "at most 1,000"),
+        (3, {"metric": "f1"}, "metric"),
+        (3, {"metric": "log_loss"}, "needs probabilities"),
+        (3, {"metric": "log_loss", "conditions": [0, 0, 1], "across": "worst"}, "steps="),
+        (3, {"max_members": 0}, "max_members"),
+        (500, {"max_members": 3, "steps": 10}, "20,708,500 subsets"),
+        (3, {"executor": 4}, "executor"),
     ],
 )
 def test_bad_input_names_the_cause(members, arguments, message):

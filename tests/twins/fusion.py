@@ -1,6 +1,7 @@
 """The fusion rules and the weight search, written the obvious way, and scores to try them on."""
 
 import itertools
+from functools import lru_cache
 
 import numpy as np
 
@@ -46,6 +47,44 @@ def soft_scores(members, samples, classes, seed=0, skill=2.0, shared=0.7):
     return scores, y
 
 
+ENSEMBLES = ["alike", "graded", "few good", "families", "unequally sharp"]
+
+
+def ensemble(kind, members, samples, classes, seed=0):
+    """Probabilities of members that differ in one of several ways, and the true classes."""
+    rng = np.random.default_rng(seed)
+    y = rng.integers(classes, size=samples)
+    logits = 0.7 * rng.standard_normal((members, samples, classes))
+    skill, sharpness = rng.uniform(1.2, 2.2, members), np.full(members, 1.5)
+    if kind == "alike":
+        skill[:] = 1.8
+    elif kind == "few good":
+        skill = np.where(np.arange(members) % 6 == 1, 2.2, 0.6)
+    elif kind == "families":
+        logits = 0.7 * (logits + rng.standard_normal((3, samples, classes))[rng.integers(3, size=members)])
+    elif kind == "unequally sharp":
+        sharpness = np.exp(rng.uniform(-1, 2, members))
+    logits += 0.7 * rng.standard_normal((samples, classes))
+    logits[:, np.arange(samples), y] += skill[:, None]
+    logits *= sharpness[:, None, None]
+    scores = np.exp(logits, out=logits)
+    scores /= scores.sum(axis=2, keepdims=True)
+    return scores, y
+
+
+def greedy_selection(scores, y, rounds=25):
+    """Caruana's ensemble selection, with replacement: the weights of its best round."""
+    total, picks, best = np.zeros_like(scores[0]), np.zeros(len(scores)), (-1, None)
+    for _ in range(rounds):
+        correct = [np.count_nonzero((total + member).argmax(axis=1) == y) for member in scores]
+        total += scores[np.argmax(correct)]
+        picks[np.argmax(correct)] += 1
+        if max(correct) > best[0]:
+            best = max(correct), picks / picks.sum()
+    return best[1]
+
+
+@lru_cache(1)
 def _awkward(members, samples, classes, seed):
     rng = np.random.default_rng(seed)
     soft, y = soft_scores(members, samples, classes, seed, skill=1.0)
@@ -78,7 +117,7 @@ def _awkward(members, samples, classes, seed):
 def awkward_scores(kind, members, samples, classes, seed):
     """Scores that tie often, or nearly, or that are of an unusual size, and the true classes."""
     kinds, y = _awkward(members, samples, classes, seed)
-    return kinds[kind], y
+    return kinds[kind].copy(), y
 
 
 AWKWARD = list(_awkward(2, 1, 2, 0)[0])

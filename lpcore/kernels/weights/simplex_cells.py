@@ -126,7 +126,7 @@ def find_signs(lines: Array, listed: Array, points: int, cut: Cut) -> bool:
 @kernel(inline=True)
 def _mask(condition: bool) -> int:
     """All bits or none. `x & _mask(c)` is `x if c else 0`, with no branch for the processor to guess."""
-    return -np.int64(condition)
+    return -int(condition)
 
 
 @kernel(inline=True)

@@ -1,8 +1,8 @@
 """Count the samples that linear fusion gets right at every point of a grid of weights.
 
 Against one competitor a sample is right on one side of a boundary (see `grid_boundaries`), so against all of
-them on an interval of each row: from the highest lower end to the lowest upper end. The interval is marked in
-a difference array, with + at its start and - at its stop, and prefix sums give the counts. Lanes are rows.
+them on an interval of each row: from the highest lower end to the lowest upper end. The interval goes into
+a difference array, at two slots (see `marks`). Lanes are rows.
 
 Grid points inside a boundary's band, such as exact ties, are decided one by one, by the very sums that
 `linear_decisions` makes.
@@ -40,15 +40,12 @@ from lpcore.kernels.weights.grid_boundaries import (
     list_crossing,
     sift_boundaries,
 )
+from lpcore.kernels.weights.marks import SLOT_ZERO, add_marks
 
 _VECTORS = 4  # of rows in a tile: enough independent sums to keep the processor busy
 TILE = _VECTORS * LANES
 _BLOCK = 64  # rows for which the boundaries are sifted once
 _MOST_WORK = 10**8  # products spent on points in doubt before Python gets a turn, and can notice Ctrl-C
-
-# A *slot* is an index into the marks, plus this. Adding a number to a slot rounds it to an integer, and
-# leaves the index in the low bits of the float, so no conversion is needed.
-_SLOT_ZERO = 2.0**52
 
 
 class Rows(NamedTuple):
@@ -82,17 +79,11 @@ def _load_rows(rows: Rows, first: int, tile: RowTile) -> None:
     fixed = rows.shares.shape[1] - 1
     for i in range(TILE):
         tile.length[i] = rows.shares[first + i, fixed] + 1
-        tile.begin[i] = _SLOT_ZERO + rows.first_marks[first + i]
+        tile.begin[i] = SLOT_ZERO + rows.first_marks[first + i]
         tile.end[i] = tile.begin[i] + tile.length[i]
         for m in range(fixed):
             tile.fixed_steps[m, i] = rows.shares[first + i, m]
             tile.weights[m, i] = rows.shares[first + i, m] / rows.steps
-
-
-@kernel(inline=True)
-def _mark(marks: Array, slots: Array, first: int, count: int, amount: int) -> None:
-    for i in range(count):
-        marks[np.uint32(np.float64(slots[np.uintp(first + i)]).view(np.uint64))] += amount
 
 
 @kernel(inline=True)
@@ -184,8 +175,8 @@ def _decide_doubts(
             # An interval of one point where the sample is right, and an empty one where it is not.
             put(tile.point, 0, slot)
             put(tile.point, 1, select(right, slot + 1.0, slot))
-            _mark(marks, tile.point, 0, LANES, units)
-            _mark(marks, tile.point, LANES, LANES, -units)
+            add_marks(marks, tile.point, 0, LANES, units)
+            add_marks(marks, tile.point, LANES, LANES, -units)
             slot = minimum(slot + 1.0, stop)
             work += members * (2 + stop_pair - first_pair)
     return work
@@ -222,7 +213,7 @@ def mark_intervals(
                         work += _decide_doubts(
                             pairs, each.number, units[each.sample], steps, tile, False, marks
                         )
-                    _mark(marks, tile.start, 0, TILE, gain)
+                    add_marks(marks, tile.start, 0, TILE, gain)
                     earliest_stop = tile.start
                 # An interval without an upper end needs no mark: each row is summed by itself.
                 if each.first_upper != each.stop_upper:
@@ -232,18 +223,8 @@ def mark_intervals(
                         work += _decide_doubts(
                             pairs, each.number, units[each.sample], steps, tile, True, marks
                         )
-                    _mark(marks, tile.stop, 0, TILE, -gain)
-            _mark(marks, tile.begin, 0, TILE, right_from_begin)
+                    add_marks(marks, tile.stop, 0, TILE, -gain)
+            add_marks(marks, tile.begin, 0, TILE, right_from_begin)
             if work > _MOST_WORK:
                 return first + TILE
     return row_count
-
-
-@kernel
-def sum_marks(marks: Array, first_marks: Array, always_right: int, out: Array) -> None:
-    """Write the counts of all rows, one row after another. A row has one mark more than it has points."""
-    for row in range(len(first_marks) - 1):
-        total = always_right
-        for mark in range(np.uintp(first_marks[row]), np.uintp(first_marks[row + 1] - 1)):
-            total += marks[mark]
-            out[np.uintp(mark - np.uintp(row))] = total
