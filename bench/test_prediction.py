@@ -1,10 +1,10 @@
 """LP features and the toolbox around them."""
 
+import numba
 import numpy as np
 import pytest
 import scipy.fft
 from numpy.testing import assert_allclose
-from scipy.signal import lfilter
 
 import lpcore
 from tests.twins import prediction as twin
@@ -32,10 +32,15 @@ def predictors(frames):
 
 
 def test_cepstra(race, frames):
+    loop, window = numba.njit(fastmath=True, error_model="numpy")(twin.plain_cepstra), np.hamming(240)
+    loop(frames[:1], window, 12)
     ours = race(
         "Windowed cepstra, 51,414 × 240, order 12",
         lambda: lpcore.features(frames, 12, window="hamming"),
-        {"blocked NumPy": (lambda: numpy_cepstra(frames, 12), 4, 2)},
+        {
+            "blocked NumPy": (lambda: numpy_cepstra(frames, 12), 4, 2.8),
+            "a `fastmath` Numba loop": (lambda: loop(frames, window, 12), 2, 2),
+        },
         agree=close,
     )
     exact = [twin.cepstrum_by_fft(twin.toeplitz(frame * np.hamming(240), 12)[0], 12) for frame in frames[:20]]
@@ -58,7 +63,7 @@ def test_cepstra_at_other_shapes(race, benchmark, count, length, order, dtype):
     race(
         f"Windowed cepstra, {count:,} × {length:,} {dtype}, order {order}",
         lambda: lpcore.features(frames, order, window="hamming"),
-        {"blocked NumPy": (lambda: numpy_cepstra(frames, order), 3, 1.5)},
+        {"blocked NumPy": (lambda: numpy_cepstra(frames, order), 3, 1.8 if order == 2 else 2.7)},
         agree=close,
     )
 
@@ -68,7 +73,7 @@ def test_cepstra_of_a_view(race, frames):
     race(
         "Windowed cepstra, overlapping view, 400 every 160, order 14",
         lambda: lpcore.features(view, 14, window="hamming"),
-        {"blocked NumPy": (lambda: numpy_cepstra(view, 14), 3, 1.5)},
+        {"blocked NumPy": (lambda: numpy_cepstra(view, 14), 3, 2.8)},
         agree=close,
     )
 
@@ -87,7 +92,7 @@ def test_cepstra_of_spans(race, frames):
     race(
         "Windowed cepstra, 10,000 spans of unequal length",
         lambda: lpcore.features(signal, spans=spans, window="hamming"),
-        {"NumPy, span by span": (numpy, 3, 1.5)},
+        {"NumPy, span by span": (numpy, 3, 2.5)},
         agree=close,
         scale=10,
     )
@@ -97,7 +102,7 @@ def test_autocorrelation(race, frames):
     race(
         "Autocorrelation, 51,414 × 240, 13 lags",
         lambda: lpcore.autocorrelation(frames, 12),
-        {"blocked NumPy": (lambda: twin.batched_autocorrelation(frames, 12), 2, 1.2)},
+        {"blocked NumPy": (lambda: twin.batched_autocorrelation(frames, 12), 2, 3)},
         agree=close,
     )
 
@@ -107,7 +112,7 @@ def test_levinson(race, frames):
     race(
         "Levinson, 51,414 rows, order 12",
         lambda: lpcore.levinson(r).predictor,
-        {"blocked NumPy": (lambda: twin.batched_levinson(r), 2, 1)},
+        {"blocked NumPy": (lambda: twin.batched_levinson(r), 2, 1.4)},
         agree=close,
     )
 
@@ -116,7 +121,7 @@ def test_predictor_to_cepstrum(race, predictors):
     race(
         "Predictor to cepstrum, 51,414 rows, order 10",
         lambda: lpcore.convert(predictors, "predictor", "cepstrum"),
-        {"blocked NumPy": (lambda: twin.batched_cepstrum(predictors), 2, 1)},
+        {"blocked NumPy": (lambda: twin.batched_cepstrum(predictors), 2, 1.9)},
         agree=close,
     )
 
@@ -134,7 +139,7 @@ def test_burg(race, length, order):
             "librosa": (
                 lambda: [-librosa.lpc(x, order=order)[1:] for x in frames[: len(frames) // 10]],
                 25,
-                10,
+                42,
             )
         },
         agree=close,
@@ -151,7 +156,7 @@ def test_covariance_method(race, frames):
     race(
         "Covariance method, 10,000 × 240, order 12",
         lambda: lpcore.lpc(frames[:10_000], method="covariance").predictor,
-        {"batched NumPy": (numpy, 2, 2)},
+        {"batched NumPy": (numpy, 2, 13)},
         agree=close,
         scale=10,
     )
@@ -165,9 +170,28 @@ def test_roots(race, frames, count, order):
     race(
         f"Roots, {count:,} rows, order {order}",
         lambda: lpcore.roots(rows),
-        {"numpy.linalg.eigvals": (lambda: np.linalg.eigvals(companions), 30, 12)},
+        {"numpy.linalg.eigvals": (lambda: np.linalg.eigvals(companions), 30, 22)},
         agree=lambda ours, theirs: close(np.sort(ours.real), np.sort(theirs.real)),
         scale=10,
+    )
+
+
+def test_predictor_from_roots(race, predictors):
+    poles = lpcore.roots(predictors)
+
+    @twin.in_blocks
+    def numpy(block):
+        a = np.zeros((len(block) + 1, block.shape[1]), complex)
+        a[0] = 1
+        for i, root in enumerate(block):
+            a[1 : i + 2] -= root * a[: i + 1]
+        return -a[1:].real
+
+    race(
+        "Roots to predictor, 51,414 rows, order 10",
+        lambda: lpcore.predictor_from_roots(poles),
+        {"blocked NumPy": (lambda: numpy(poles), 2, 1.5)},
+        agree=close,
     )
 
 
@@ -177,7 +201,7 @@ def test_line_frequencies(race, predictors):
     race(
         "Line spectral frequencies, 50,000 rows, order 10",
         lambda: lpcore.convert(predictors[:50_000], "predictor", "lsf"),
-        {"pysptk": (lambda: [pysptk.lpc2lsp(row)[1:] for row in rows], 30, 15)},
+        {"pysptk": (lambda: [pysptk.lpc2lsp(row)[1:] for row in rows], 30, 140)},
         agree=lambda ours, theirs: assert_allclose(ours[:500], theirs, atol=1e-3),
         scale=100,
     )
@@ -190,21 +214,26 @@ def test_one_frame_per_call(race, frames, length):
     race(
         f"1,000 calls of `lpc` on one frame of {length}",
         lambda: [lpcore.lpc(row, 12).predictor for row in rows],
-        {"pysptk": (lambda: [-pysptk.lpc(row, 12)[1:] for row in rows], 2, 1)},
+        {"pysptk": (lambda: [-pysptk.lpc(row, 12)[1:] for row in rows], 2, 3.2)},
         agree=close,
     )
 
 
-def test_power_spectrum(race, frames):
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+def test_power_spectrum(race, frames, dtype):
+    frames, window = frames[:10_000].astype(dtype), np.hamming(240).astype(dtype)
+
     def scipy_power():
-        blocks = (scipy.fft.rfft(block * np.hamming(240), 512) for block in np.split(frames[:10_000], 100))
+        blocks = (scipy.fft.rfft(block * window, 512) for block in np.split(frames, 100))
         return [block.real**2 + block.imag**2 for block in blocks]
 
     race(
-        "Power spectra, 10,000 × 512",
-        lambda: lpcore.power_spectrum(frames[:10_000], size=512, window="hamming"),
-        {"blocked scipy.fft": (scipy_power, 2, 1)},
-        agree=lambda ours, theirs: close(ours, theirs[0]),
+        f"Power spectra, 10,000 × 512, {dtype}",
+        lambda: lpcore.power_spectrum(frames, size=512, window="hamming", dtype=dtype),
+        {"blocked scipy.fft": (scipy_power, 2, 1.8)},
+        agree=lambda ours, theirs: assert_allclose(
+            ours[:100], theirs[0], atol=8 * np.finfo(dtype).eps * ours.max()
+        ),
     )
 
 
@@ -221,30 +250,6 @@ def test_envelope(race, predictors):
     race(
         "Envelopes, 10,000 × 257",
         lambda: lpcore.envelope(predictors[:10_000]),
-        {"blocked NumPy": (numpy, 2, 1)},
+        {"blocked NumPy": (numpy, 2, 1.4)},
         agree=lambda ours, theirs: close(ours, theirs[0]),
-    )
-
-
-@pytest.mark.parametrize("shape", [(1, 1_000_000), (4_000, 240)])
-@pytest.mark.parametrize("name", ["residual", "synthesize"])
-def test_filters(race, predictors, name, shape):
-    signals, rows = twin.speech_like(*shape), predictors[: shape[0]]
-    pairs = list(zip(np.c_[np.ones(len(rows)), -rows], signals, strict=True))
-    rival = (
-        (lambda a, x: np.convolve(x, a)[: len(x)])
-        if name == "residual"
-        else (lambda a, x: lfilter([1], a, x))
-    )
-    race(
-        f"`{name}`, {shape[0]:,} × {shape[1]:,}, order 10",
-        lambda: getattr(lpcore, name)(signals, rows),
-        {
-            "numpy.convolve" if name == "residual" else "SciPy lfilter": (
-                lambda: [rival(*p) for p in pairs],
-                2,
-                0.7,
-            )
-        },
-        agree=close,
     )

@@ -75,6 +75,8 @@ WORK = {
     "lpc, Burg": call(lpcore.lpc, view, 11, method="burg"),
     "lpc, covariance": call(lpcore.lpc, view, 11, method="covariance"),
     "features, LSF": call(lpcore.features, view, 11, kind="lsf", window="hann"),
+    "features, float32": call(lpcore.features, view, 11, window="hann", dtype=np.float32),
+    "signal_features": call(lpcore.signal_features, signal, 203, 57, 11, window="hann", pre_emphasis=0.97),
     "levinson": call(lpcore.levinson, lambda rows: lpcore.autocorrelation(view(rows), 11)),
     "convert": call(lpcore.convert, predictors, "predictor", "lar"),
     "is_stable": call(lpcore.is_stable, predictors),
@@ -128,6 +130,6 @@ def test_growth(benchmark, figure, name):
             seconds.append(min(timeit.repeat(work, number=1, repeat=1 if rows == SIZES[-1] else 3)))
     figure(f"`{name}`", f"{' / '.join(map(duration, seconds))}; {megabytes[2]:,.0f} MB", table="growth")
     # Ten times the rows no longer fit the cache, so a little more than ten times the time is to be expected.
-    # CategoryART also grows nodes with the rows. Growth with their square would be a hundredfold.
-    assert seconds[2] < (70 if name == "CategoryART.fit" else 40) * seconds[1]
+    # Growth with the square of the rows would be a hundredfold.
+    assert seconds[2] < 40 * seconds[1]
     assert megabytes[2] < 25 * megabytes[1] + 10

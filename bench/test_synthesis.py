@@ -7,8 +7,8 @@ from scipy.signal import lfilter
 from lpcore.signal.synthesis import add_noise, synthesize_vowels
 
 
-@pytest.mark.parametrize(("tokens", "length"), [(20_000, 240), (1520, 4800)])
-def test_vowels(race, tokens, length):
+@pytest.mark.parametrize(("tokens", "length", "floor"), [(20_000, 240, 10), (1520, 4800, 3.4)])
+def test_vowels(race, tokens, length, floor):
     rng = np.random.default_rng(0)
     formants = (np.arange(4) + rng.uniform(0.3, 0.7, (tokens, 4))) * 1000
     periods = rng.integers(20, 200, tokens)
@@ -30,7 +30,7 @@ def test_vowels(race, tokens, length):
     race(
         f"Synthesis, {tokens:,} vowels × {length:,} samples",
         lambda: synthesize_vowels(formants, 200, 8000 / periods, rate=8000, length=length, source="impulse"),
-        {"SciPy lfilter": (scipy_loop, 2, 1.5)},
+        {"SciPy lfilter": (scipy_loop, 2, floor)},
         agree=lambda ours, theirs: np.testing.assert_allclose(ours, theirs, atol=1e-9),
     )
 
@@ -48,7 +48,7 @@ def test_noise(race):
     race(
         "Noise at 10 dB, 20,000 frames × 240",
         lambda: add_noise(signals, 10, random_state=rng),
-        {"NumPy": (numpy_noise, 2, 1.3)},
+        {"NumPy": (numpy_noise, 2, 1.7)},
         agree=lambda ours, theirs: np.testing.assert_allclose(
             (ours - signals).std(), (theirs - signals).std(), rtol=0.01
         ),

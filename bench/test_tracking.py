@@ -8,8 +8,10 @@ from numpy.testing import assert_array_equal
 from lpcore.formant.tracking import track_formants
 
 
-@pytest.mark.parametrize(("slots", "tracks", "sentences"), [(5, 3, 10), (7, 3, 10), (7, 4, 10), (5, 3, 1)])
-def test_tracks(race, data, slots, tracks, sentences):
+@pytest.mark.parametrize(
+    ("slots", "tracks", "sentences", "floor"), [(5, 3, 10, 9), (7, 3, 10, 50), (7, 4, 10, 55), (5, 3, 1, 5.7)]
+)
+def test_tracks(race, data, slots, tracks, sentences, floor):
     from tests.twins import praat_track
 
     files = sorted((data / "timit_sample").glob("*/sa1.wav"))[:sentences]
@@ -22,7 +24,13 @@ def test_tracks(race, data, slots, tracks, sentences):
     race(
         f"Viterbi search, {tracks} tracks from {slots} candidates, {len(frequencies):,} frames",
         lambda: track_formants(frequencies, bandwidths, references=references, lengths=lengths),
-        {"Praat Formant: Track": (lambda: [praat_track.track(each, references) for each in formants], 2, 4)},
+        {
+            "Praat Formant: Track": (
+                lambda: [praat_track.track(each, references) for each in formants],
+                2,
+                floor,
+            )
+        },
         agree=lambda ours, theirs: assert_array_equal(
             ours.frequencies, np.vstack([praat_track.table(each, tracks)[0] for each in theirs])
         ),

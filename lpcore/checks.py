@@ -20,7 +20,7 @@ MAX_ORDER = 1024
 MIN_RATE, MAX_RATE = 100, 1_000_000
 _LARGEST = sys.float_info.max
 _PRECISIONS = np.dtype(np.float64), np.dtype(np.float32)
-STEREO_HINT = "samples go on the last axis, so mix or transpose stereo audio"
+STEREO_HINT = "samples go on the last axis, so pick a channel of stereo audio or transpose it"
 
 
 def integer(value: Any, name: str, lowest: int = 1, highest: int | None = None) -> int:
@@ -113,7 +113,7 @@ def mono(signal: ArrayLike, name: str = "signal") -> NDArray[Any]:
     if array.ndim != 1:
         raise ValueError(
             f"{name} must be one channel with shape (samples,), not {array.shape}: "
-            "for stereo audio, pick a channel or average them"
+            "for stereo audio, pick a channel"
         )
     return array
 

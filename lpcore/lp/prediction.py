@@ -115,10 +115,10 @@ def levinson(r: ArrayLike) -> LinearPrediction:
     results = predictor, reflection, np.empty(count), np.empty(count, np.int8)
 
     def work(start: int, stop: int) -> None:
-        if (rows[start:stop, 0] < 0).any():
-            raise ValueError("r is not an autocorrelation: its lag 0, the energy, is negative")
         scratch = aligned(3, (order + 1) * LANES)
         levinson_rows(rows[start:stop], *(out[start:stop] for out in results), scratch)
+        if (rows[start:stop, 0] < 0).any():
+            raise ValueError("r is not an autocorrelation: its lag 0, the energy, is negative")
 
     run_blocks(work, count, 15 + order * order / 8, multiple=LANES)
     return LinearPrediction._make(out.reshape(shape + out.shape[1:]) for out in results)

@@ -86,3 +86,52 @@ def batched_cepstrum(d):
     for i in range(1, len(d)):
         weighted[i] += np.einsum("ij,ij->j", weighted[:i], d[:i][::-1])
     return weighted / n
+
+
+def plain_cepstra(frames, window, order):
+    """Loops as one would hand them to Numba, in the precision of the window."""
+    real = window.dtype.type
+    out, x = np.empty((len(frames), order), window.dtype), np.empty_like(window)
+    r, d, spare = (
+        np.empty(order + 1, window.dtype),
+        np.empty(order, window.dtype),
+        np.empty(order, window.dtype),
+    )
+    for row in range(len(frames)):
+        frame = frames[row]
+        for n in range(len(x)):
+            x[n] = frame[n] * window[n]
+        for lag in range(order + 1):
+            total, later = real(0), x[lag:]
+            for n in range(len(later)):
+                total += x[n] * later[n]
+            r[lag] = total
+        error = r[0]
+        for m in range(order):
+            total = r[m + 1]
+            for j in range(m):
+                total -= d[j] * r[m - j]
+            k = total / error
+            for j in range(m):
+                spare[j] = d[j] - k * d[m - 1 - j]
+            for j in range(m):
+                d[j] = spare[j]
+            d[m], error = k, error * (real(1) - k * k)
+        for n in range(order):
+            total = real(n + 1) * d[n]
+            for j in range(n):
+                total += spare[j] * d[n - 1 - j]
+            spare[n], out[row, n] = total, total / real(n + 1)
+    return out
+
+
+def plain_synthesis(excitation, predictors):
+    """A predictor for each sample. The oldest term comes first, which is the quicker way."""
+    order = predictors.shape[1]
+    out = np.zeros(order + len(excitation))
+    for n in range(len(excitation)):
+        total, d, past = excitation[n], predictors[n], out[n:]
+        for j in range(order):
+            total += d[order - 1 - j] * past[j]
+        out[n + order] = total
+    return out[order:]

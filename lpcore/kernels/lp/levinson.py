@@ -10,7 +10,19 @@ from lpcore.kernels.lp.recursions import step_up
 from lpcore.kernels.lp.status import LARGEST_REFLECTION, NONFINITE, OK, SILENT, SINGULAR, VANISHED
 from lpcore.kernels.simd.compile import Array, kernel
 from lpcore.kernels.simd.lanes import read_rows, write_lanes, write_rows
-from lpcore.kernels.simd.vector import LANES, Mask, Vec, fma, get, maximum, minimum, put, select, splat
+from lpcore.kernels.simd.vector import (
+    LANES,
+    Mask,
+    Vec,
+    fma,
+    get,
+    maximum,
+    minimum,
+    prefetch,
+    put,
+    select,
+    splat,
+)
 
 
 @kernel(inline=True)
@@ -59,6 +71,11 @@ def levinson_rows(
     lags, k, d = work[0], work[1], work[2]
     for first in range(0, r.shape[0], LANES):
         count = read_rows(r, first, lags)
+        # The recursion waits on its divisions, which leaves time to bring in the next rows.
+        for i in range(0, LANES * (order + 1), 8):
+            prefetch(r, (first + 2 * LANES) * (order + 1) + i)
+            prefetch(predictor, (first + LANES) * order + i)
+            prefetch(reflection, (first + LANES) * order + i)
         spoiled = splat(0.0)  # NaN if any lag is not finite, else 0
         for i in range(order + 1):
             spoiled = fma(get(lags, i), 0.0, spoiled)
