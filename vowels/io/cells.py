@@ -175,7 +175,7 @@ class Cells:
         spellings = {"0" if text == "-0.0" else text.removesuffix(".0") for text in spelled}
         if not spellings or len(np.unique(finite)) < len(spellings) or any(map(_CODE.match, spellings)):
             return _as_text(distinct)
-        whole = (finite % 1 == 0).all() and abs(finite).max() < 1e15
+        whole = "." not in "".join(texts) and (finite % 1 == 0).all() and abs(finite).max() < 1e15
         return pd.array(values[codes], dtype="Int64") if whole else values[codes]
 
 

@@ -14,7 +14,7 @@ import pandas as pd
 from lpcore.checks import Array
 from vowels.io.formulas import escape_formula
 
-_BLOCK_CELLS = 200_000
+_BLOCK_CELLS = 500_000
 # Ends the rows that pandas writes, so that they can be told from line breaks in cells. Because it holds both
 # kinds of break, pandas quotes either.
 _ROW_END = "\r\n\0"
@@ -70,42 +70,35 @@ def _rounded_rows(values: Array) -> list[str]:
     return np.hstack([text, ends]).tobytes().translate(None, b"\0").decode().split(",\n")[:-1]
 
 
-def _pandas_rows(block: pd.DataFrame) -> list[str]:
-    """Each row as pandas writes it. An empty last column keeps it from quoting a lone empty cell."""
-    # As Python's floats, doubles print the same in half the time.
-    block = block.astype(dict.fromkeys(block.columns[block.dtypes == np.float64], object))
-    text = block.assign(end=pd.Series("", block.index, object)).to_csv(
-        header=False, index=False, lineterminator=_ROW_END
-    )
-    return text.split("," + _ROW_END)[:-1]
-
-
-def _as_plain_text(column: pd.Series) -> pd.Series:
-    """The column with no text that a spreadsheet would run."""
-    if column.dtype.kind != "O":
-        return column
+def _cells(column: pd.Series) -> list[str]:
+    """Each cell as pandas writes it, but for formulas. Most values recur, so each is written once."""
     try:
         codes, values = pd.factorize(column)
     except TypeError:  # lists or records
         codes, values = pd.factorize(column.map(str, na_action="ignore"))
-    texts = [escape_formula(str(value)) for value in values.tolist()]
-    return pd.Series(np.array([*texts, ""], object)[codes], dtype=object)
+    if column.dtype.kind == "O":
+        values = pd.Index([escape_formula(str(value)) for value in values.tolist()], object)
+    elif column.dtype == np.float64:  # as Python's floats, they print the same in half the time
+        values = values.astype(object)
+    # An empty second column keeps pandas from quoting an empty text, as it would if that were a whole row.
+    text = pd.Series("", values, object).to_csv(header=False, lineterminator=_ROW_END)
+    return np.array(text.split("," + _ROW_END), object)[codes].tolist()  # the last piece is empty, for -1
 
 
 def csv_blocks(table: pd.DataFrame) -> Iterator[bytes]:
     """The header and rows as UTF-8. Floats read back exactly, and missing values are empty."""
-    header = pd.DataFrame([[escape_formula(str(name)) for name in table.columns]])
-    yield (_pandas_rows(header)[0] + "\n").encode()
-    columns = [_as_plain_text(column) for _, column in table.reset_index(drop=True).items()]
-    runs = [
-        (rounded, pd.concat(run, axis=1, ignore_index=True)) for rounded, run in groupby(columns, _is_rounded)
-    ]
-    step = max(1, _BLOCK_CELLS // max(1, len(columns)))
+    yield (",".join(_cells(pd.Series(list(map(str, table.columns)), dtype=object))) + "\n").encode()
+    is_rounded = [_is_rounded(column) for _, column in table.items()]
+    runs = [list(run) for _, run in groupby(range(len(is_rounded)), is_rounded.__getitem__)]
+    step = max(1, _BLOCK_CELLS // max(1, len(is_rounded)))
     for start in range(0, len(table), step):
-        blocks = ((rounded, run.iloc[start : start + step]) for rounded, run in runs)
-        parts = [
-            _rounded_rows(np.ascontiguousarray(block)) if rounded else _pandas_rows(block)
-            for rounded, block in blocks
-        ]
+        block = table.iloc[start : start + step]
+        parts = []
+        for run in runs:
+            if is_rounded[run[0]]:
+                parts.append(_rounded_rows(np.ascontiguousarray(block.iloc[:, run])))
+            else:
+                parts += [_cells(block.iloc[:, index]) for index in run]
         # An empty line would be no row at all.
-        yield "".join((",".join(cells) or '""') + "\n" for cells in zip(*parts, strict=True)).encode()
+        rows = [row or '""' for row in map(",".join, zip(*parts, strict=True))]
+        yield ("\n".join(rows) + "\n").encode()
