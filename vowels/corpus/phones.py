@@ -9,9 +9,9 @@ import pandas as pd
 
 from lpcore.checks import Array
 from vowels.corpus.alphabets import ALPHABETS, ARPABET, Alphabet, Kind
+from vowels.corpus.alphabets.praat_symbols import to_unicode
 from vowels.corpus.intervals import Intervals
 from vowels.corpus.options import compile_option
-from vowels.corpus.praat_symbols import to_unicode
 from vowels.io.text import listing
 
 # A slip of the hand makes a foreign label now and then. Another alphabet makes them all the time: one vowel

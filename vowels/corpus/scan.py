@@ -9,7 +9,7 @@ from pathlib import Path
 from posixpath import basename, splitext
 
 from vowels.corpus.labels import LABEL_SUFFIXES, WORD_SUFFIXES
-from vowels.corpus.layout import without_containers
+from vowels.corpus.speakers.layout import without_containers
 from vowels.io.audio import AUDIO_SUFFIXES
 
 _SUFFIXES = frozenset([*AUDIO_SUFFIXES, *LABEL_SUFFIXES, *WORD_SUFFIXES])

@@ -5,7 +5,7 @@ import pytest
 from tests.vowels.corpora import textgrid
 from vowels.corpus import read_source
 from vowels.corpus.alphabets import IPA, Kind, is_consonant
-from vowels.corpus.praat_symbols import to_unicode
+from vowels.corpus.alphabets.praat_symbols import to_unicode
 
 
 @pytest.fixture

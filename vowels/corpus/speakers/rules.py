@@ -6,9 +6,9 @@ from pathlib import Path
 from posixpath import splitext
 from typing import Any, NamedTuple
 
-from vowels.corpus import layout
 from vowels.corpus.labels.timit import is_speaker_folder
 from vowels.corpus.options import compile_option
+from vowels.corpus.speakers import layout
 from vowels.schema import header_key
 
 _RULES = "'tier', 'folder', 'file', 'folder+tier', 'file+tier', 'source', 'none'"

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from enum import IntEnum
 from typing import NamedTuple
 
-from vowels.corpus.praat_symbols import to_unicode
+from vowels.corpus.alphabets.praat_symbols import to_unicode
 
 MONOPHTHONGS = ("iy", "ih", "eh", "ey", "ae", "aa", "ah", "ao", "ow", "uh", "uw", "ux", "er")
 ARPABET_VOWELS = frozenset([*MONOPHTHONGS, "aw", "ay", "oy", "ax", "ix", "axr", "ax-h"])
