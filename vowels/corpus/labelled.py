@@ -93,14 +93,16 @@ def _parse_recording(root: str, recording: Recording, options: Options, parsed: 
     return True
 
 
-def _unknown_alphabet(phones: Phones, among: Array) -> str:
-    """Why the vowels among these phones cannot be told, and what to do."""
-    symbols = [phones.symbols[code] for code in np.unique(phones.codes[among])]
+def _why_no_vowels(phones: Phones) -> str:
+    """Why no phone was taken, and what to do."""
+    symbols = phones.symbols
     there = listing(sorted({symbol.written for symbol in symbols} - {""}), 100)
     foreign = [symbol for symbol in symbols if symbol.kind == Kind.FOREIGN]
     if foreign and any(symbol.kind == Kind.VOWEL for symbol in symbols):
         strangers = listing((symbol.written for symbol in foreign), 5)
         cause = f"the labels are in no known alphabet ({foreign[0].alphabet.name} lacks {strangers})"
+    elif any(symbol.kind == Kind.VOWEL for symbol in symbols):
+        cause = "no label is one of the 13 monophthongs that are taken from .phn files"
     else:
         cause = "no label is a vowel in ARPAbet, IPA, SAMPA or pinyin"
     return f"{cause}; labels= can choose from {there}"
@@ -115,7 +117,7 @@ def _select(parsed: _Parsed, intervals: Intervals, phones: Phones, pattern: str 
     if pattern is not None:
         return _Selection(matching_phones(pattern, phones), vowels, f"labels that match {pattern!r}")
     if not vowels.any():
-        raise ValueError(_unknown_alphabet(phones, np.ones_like(vowels)))
+        raise ValueError(_why_no_vowels(phones))
     rules = ["the 13 monophthongs of .phn files"] if (vowels & as_timit).any() else []
     alphabets = {phones.symbols[code].alphabet.name for code in pd.unique(phones.codes[vowels & ~as_timit])}
     rules += [f"the vowels of {name}" for name in sorted(alphabets)]

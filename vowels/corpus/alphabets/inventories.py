@@ -84,7 +84,7 @@ IPA = Alphabet(
 
 # X-SAMPA (Wells 1995) includes the SAMPA of each language. `_` starts a diacritic or a tone.
 _SAMPA_LETTER = r"(?:[IU@3]\\|[aeiouyAEIOUYVQ@{}&1236789]|M(?!\\))"
-_SAMPA_MODIFIER = r"(?::\\?|[~`]|_[^\s_][\\0-9]*)"
+_SAMPA_MODIFIER = r"(?::\\?+|[~`]|_[^\s_][\\0-9]*+)"
 # Capitals could spell any ARPAbet vowel, but only OY is in use.
 _NOT_ARPABET = f"(?!(?!OY$)(?:{_ARPABET_VOWEL.upper()})[012]?$)"
 SAMPA = Alphabet(

@@ -52,7 +52,7 @@ def _parse_htk(lines: dict[int, str]) -> Track:
     """Times are whole numbers of 100 ns, or seconds if they have fractions, as WaveSurfer writes them."""
     rows = []
     for number, line in lines.items():
-        if line in ("///", "."):  # alternative transcriptions follow, or nothing
+        if rows and line in ("///", "."):  # alternative transcriptions follow, or nothing
             break
         rows.append(_fields(_HTK_LINE, number, line, "start end label"))
     starts, ends = [_number(start) for start, _, _ in rows], [_number(end) for _, end, _ in rows]
@@ -85,7 +85,7 @@ def _is_htk(lines: list[str]) -> bool:
 def read(request: Request) -> Labels | None:
     """The phones and words of an HTK or xlabel file, or None for a transcript."""
     lines = _lines(read_label_bytes(request.labels))
-    if "#" in lines.values():
+    if "#" in lines.values() or request.labels.lower().endswith(".phones"):
         labels = with_word_file(_parse_xlabel(lines), request.words, lambda data: _parse_xlabel(_lines(data)))
     elif _is_htk(list(lines.values())):
         labels = Labels([_parse_htk(lines)])
