@@ -24,12 +24,12 @@ def seconds(function):
 
 
 @pytest.fixture
-def rows(request):
+def subject_rows(request):
     return ROWS[request.path.stem.removeprefix("test_")]
 
 
 @pytest.fixture
-def race(benchmark, rows):
+def race(benchmark, subject_rows):
     """race(work, ours, {name: (rival, target, floor)}, agree=None, threads=1, scale=1), once per test.
 
     Times ours and each rival in turn, best of several runs, all on the same number of threads, and fails if
@@ -57,7 +57,9 @@ def race(benchmark, rows):
             benchmark.pedantic(ours if benchmark.enabled else lambda: None, rounds=1 if best > 1 else 5)
         if benchmark.enabled:
             best = min(best, benchmark.stats.stats.min)
-            rows.extend(Row(work, best, name, theirs[name], rivals[name][1], scale != 1) for name in rivals)
+            subject_rows.extend(
+                Row(work, best, name, theirs[name], rivals[name][1], scale != 1) for name in rivals
+            )
             for name, (_, _, floor) in rivals.items():
                 assert theirs[name] / best >= floor, (
                     f"{work}: {theirs[name] / best:.2f}× {name}, floor {floor}×"
@@ -68,7 +70,7 @@ def race(benchmark, rows):
 
 
 @pytest.fixture
-def clock(benchmark, rows):
+def clock(benchmark, subject_rows):
     """clock(work, ours, limit=None, threads=1): time work that has no rival. Call it on compiled kernels."""
 
     def run(work, ours, *, limit=None, threads=1):
@@ -76,7 +78,7 @@ def clock(benchmark, rows):
             result = benchmark.pedantic(ours, rounds=1)
         if benchmark.enabled:
             elapsed = benchmark.stats.stats.min
-            rows.append(Row(work, elapsed, limit=limit))
+            subject_rows.append(Row(work, elapsed, limit=limit))
             assert limit is None or elapsed < 2 * limit, f"{work}: {elapsed:.1f} s, limit {limit} s"
         return result
 
@@ -84,9 +86,9 @@ def clock(benchmark, rows):
 
 
 @pytest.fixture
-def figure(rows):
+def figure(subject_rows):
     """figure(work, value): put a measured accuracy or amount of memory, as text, under the table."""
-    return lambda work, value, table="figures": rows.append(Row(work, figure=value, table=table))
+    return lambda work, value, table="figures": subject_rows.append(Row(work, figure=value, table=table))
 
 
 @pytest.fixture

@@ -36,7 +36,7 @@ CALLS = {
     "lpcore.auto_formants(x, 16000, [[0, 800]], points=x)": "1 to 1,000",
     "lpcore.track_formants(x[None, :500], x[None, :500])": "limit is 20,000",
     "lpcore.synthesize_vowels([500], 80, 100, rate=8000, length=10**12)": "at most 10,000,000",
-    "fusion.search_weights(np.ones((30, 5, 3)), [0] * 5)": "fewer steps",
+    "fusion.search_weights(np.ones((30, 5, 3)), [0] * 5, steps=100)": "fewer steps",
 }
 
 

@@ -18,7 +18,8 @@ _NEIGHBOURHOODS = (
     (37, 18.0),
     (2001, 30.0),
 )  # within so wide a stretch, a vowel is at most so far below the top
-_MOST_MURMUR = 18.0
+_PAUSE_DEPTH = 10.0
+_MOST_MURMUR = 22.0  # [i] reaches 20 when the pitch is at F1
 _LEAST_VOICING = 0.4  # one voiced frame gives this
 _SURE_VOICING, _LEAST_RISE = 0.9, 5.0  # with less voicing a peak must rise so far, as steady noise does not
 _PAUSE, _LONGEST_RELEASE, _RELEASE_BELOW = 50, 12, 6.6  # see `_without_releases`
@@ -43,9 +44,12 @@ class _Peak(NamedTuple):
 
 def _dips(level: Floats) -> list[int]:
     """The lowest frame of each dip. Closing a curve fills in the valleys that are narrower than its width."""
-    from scipy.ndimage import grey_closing
+    from scipy.ndimage import grey_closing, grey_dilation, grey_erosion
 
     in_dip = np.logical_or.reduce([grey_closing(level, width) - level >= depth for width, depth in _DIPS])
+    # The floor of a pause may be smooth, as digital silence is, and wider than any of those.
+    lowest, highest = grey_erosion(level, _PAUSE + 1), grey_dilation(level, _PAUSE + 1)
+    in_dip |= (level <= lowest) & (level < highest - _PAUSE_DEPTH)
     runs = np.flatnonzero(np.diff(in_dip, prepend=False, append=False)).reshape(-1, 2)
     return [first + int(level[first:stop].argmin()) for first, stop in runs.tolist()]
 

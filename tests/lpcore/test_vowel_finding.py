@@ -32,6 +32,16 @@ def test_a_nan_sample_costs_no_other_vowel():
     np.testing.assert_allclose(find_vowels(signal, 16_000)[1:] / 16_000, SPANS[1:], atol=0.025)
 
 
+@pytest.mark.parametrize("pause", [0.25, 30.0])
+@pytest.mark.parametrize("pitch", [110, 250])
+def test_digital_silence_parts_vowels_even_close_ones(pause, pitch):
+    formants = [[730, 1090, 2440, 3500, 4500], [270, 2290, 3010, 3700, 4700], [300, 870, 2240, 3400, 4500]]
+    vowels = lpcore.synthesize_vowels(formants, [70, 90, 130, 180, 230], pitch, rate=16_000, length=4000)
+    signal = np.pad(vowels, ((0, 0), (int(pause * 16_000), 0))).ravel()
+    starts = pause + (pause + 0.25) * np.arange(3)
+    np.testing.assert_allclose(find_vowels(signal, 16_000) / 16_000, starts[:, None] + [0, 0.25], atol=0.02)
+
+
 def test_a_recording_that_is_all_vowel_is_one_vowel():
     signal = lpcore.synthesize_vowels(FORMANTS[0], 90, 120, rate=16_000, length=16_000)
     np.testing.assert_allclose(find_vowels(signal, 16_000) / 16_000, [[0, 1]], atol=0.02)
