@@ -171,7 +171,7 @@ def _speakers(table: pd.DataFrame, speaker: str | None) -> Groups:
     title = role_title(table, speaker)
     if title not in table:
         raise ValueError(
-            f"there is no column named {speaker!r} among {listing(table.columns)}; name the speakers' with "
+            f"there is no column named {speaker!r} among {listing(table.columns, 12)}; name one with "
             "speaker=, which is None if all rows are one speaker's"
         )
     return groups_of(column(table, title, "normalisation"))
@@ -267,4 +267,5 @@ def normalize_table(
     )
     again = [title for title in added if title in table]
     kept = table.drop(columns=again) if again else table
-    return pd.concat([kept, pd.DataFrame(added, index=table.index, copy=False)], axis=1)
+    # A few columns are added as they are. Many are copied into one block, or pandas would warn of fragments.
+    return pd.concat([kept, pd.DataFrame(added, index=table.index, copy=len(added) > 20)], axis=1)

@@ -77,7 +77,9 @@ def long_tokens(table: pd.DataFrame) -> Groups | None:
 def check_column(table: pd.DataFrame, name: Any, user: str) -> None:
     """Refuse a table without exactly one column of this name. `user` says in the error what needs it."""
     if name not in table or not (table.columns.is_unique or list(table.columns).count(name) == 1):
-        raise ValueError(f"{user} needs one column named {name!r}; the table has {listing(table.columns)}")
+        raise ValueError(
+            f"{user} needs one column named {name!r}; the table has {listing(table.columns, 30)}"
+        )
 
 
 def column(table: pd.DataFrame, name: Any, user: str) -> pd.Series:
@@ -106,9 +108,15 @@ def numbers(table: pd.DataFrame, name: Any) -> Floats:
 def measurements(table: pd.DataFrame, name: Any) -> Floats:
     """A column of numbers. Among formants in hertz, the 0 or -1 that trackers write for none becomes NaN."""
     values = numbers(table, name)
-    if formant_column(name) and in_hertz(values):
+    formant = formant_column(name)
+    if formant and is_frequency(formant) and in_hertz(values):
         return np.where(values > 0, values, np.nan)
     return values
+
+
+def is_frequency(formant: FormantColumn) -> bool:
+    """Whether a column's values are positive. Cosine terms after the first are amplitudes, of either sign."""
+    return formant.kind != "dct" or formant.place == 0
 
 
 def in_hertz(values: Floats) -> bool:
@@ -148,12 +156,13 @@ def statuses_of(table: pd.DataFrame) -> Array:
 def with_columns(table: pd.DataFrame, columns: Mapping[Any, Any]) -> pd.DataFrame:
     """A copy with these columns replaced or added. A `status` that was the last column stays last."""
     result = table.copy(deep=False)
-    for name, values in columns.items():
-        if name not in result and list(result.columns[-1:]) == ["status"]:
-            result.insert(result.shape[1] - 1, name, values)
-        else:
-            result[name] = values
-    return result
+    for name in columns.keys() & set(table.columns):
+        result[name] = columns[name]
+    new = pd.DataFrame({name: values for name, values in columns.items() if name not in table}, table.index)
+    if new.columns.empty:
+        return result
+    place = table.shape[1] - 1 if list(table.columns[-1:]) == ["status"] else table.shape[1]
+    return pd.concat([result.iloc[:, :place], new, result.iloc[:, place:]], axis=1)
 
 
 def formant_titles(titles: Iterable[Any]) -> dict[FormantColumn, Any]:

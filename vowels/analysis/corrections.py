@@ -14,6 +14,7 @@ from vowels.analysis.columns import (
     flags,
     formant_titles,
     groups_of,
+    is_frequency,
     middle_titles,
     numbers,
     side_table,
@@ -38,7 +39,7 @@ _LOWEST_HERTZ, _HIGHEST_HERTZ = 20, 12_000
 def _values(cells: Cells, name: str) -> Floats:
     values = cells.numbers(name)
     formant = formant_column(name)
-    if formant and not (formant.kind == "dct" and formant.place):
+    if formant and is_frequency(formant):
         wrong = (values < _LOWEST_HERTZ) | (values > _HIGHEST_HERTZ)
         if wrong.any():
             raise cells.fault(int(wrong.argmax()), f"{name} is {values[wrong][0]:g}, and must be in hertz")

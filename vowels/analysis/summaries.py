@@ -21,7 +21,7 @@ from vowels.schema import Status, formant_column
 _OF_TOKENS = frozenset({
     "file", "token", "token_input", "start", "end", "label", "original_label", "word", "stress", "previous",
     "next", "previous_word", "next_word", "position", "syllable", "overlap", "corrected", "outlier",
-    "confidence", "ceiling", "status", "normalization_status",
+    "confidence", "ceiling", "status", "normalization_status", "channel", "tier", "audio_folder",
 })  # fmt: skip
 
 

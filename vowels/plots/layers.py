@@ -11,7 +11,7 @@ import numpy as np
 from lpcore.checks import Array, Floats
 from vowels.plots.style import GREY, lighten, width_in_inches
 from vowels.plots.symbols import Symbol
-from vowels.plots.tokens import Look, Tokens, members
+from vowels.plots.tokens import STEADY_TOKENS, Look, Tokens, members
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 # Beyond so many clouds, outlines are drawn faintly; beyond the second number they would be a tangle.
 _BOLD_ELLIPSES, _MOST_ELLIPSES = 12, 30
 _SMALL_PANEL_INCHES = 3
-_STEADY_TOKENS = 10
 # With more groups than this, a vowel gets one symbol for all of them.
 _MOST_NAMED_GROUPS = 4
 
@@ -79,7 +78,7 @@ def _outline(ax: Axes, points: Floats, ink: str, look: Look, faint: bool) -> boo
     f2, f1 = look.from_page(ellipse).T
     line = Line2D(f2, f1, color=ink, linewidth=width, alpha=alpha, zorder=3)
     # One wrong token among a handful makes a huge ellipse, for which the axes should not make room.
-    add = ax.add_line if len(points) >= _STEADY_TOKENS or not look.dots else ax.add_artist
+    add = ax.add_line if len(points) >= STEADY_TOKENS or not look.dots else ax.add_artist
     add(line)
     return True
 

@@ -15,6 +15,8 @@ from vowels.plots.symbols import MOST_LABELS, ipa_symbols
 
 # Tukey's far fences, in interquartile ranges.
 _FENCE = 3
+# A cloud of fewer tokens takes its shape from any one of them.
+STEADY_TOKENS = 10
 
 
 class Look(NamedTuple):
@@ -105,9 +107,24 @@ def members(codes: Array) -> list[Array]:
     return list(pd.Series(codes).groupby(codes).indices.values())
 
 
+def _fences(points: Floats) -> tuple[Floats, Floats]:
+    lower, upper = np.quantile(points, (0.25, 0.75), axis=0)
+    return lower - _FENCE * (upper - lower), upper + _FENCE * (upper - lower)
+
+
 def _in_view(points: Floats, vowels: Array) -> Array:
     """Which tokens lie within some vowel's far fences, so that a few gross errors cannot squeeze the rest."""
-    quartiles = np.array([np.quantile(points[rows], (0.25, 0.75), axis=0) for rows in members(vowels)])
-    reach = _FENCE * np.diff(quartiles, axis=1)
-    low, high = (quartiles - reach).min(axis=(0, 1)), (quartiles + reach).max(axis=(0, 1))
+    overall_low, overall_high = _fences(points)
+    lows, highs = [], []
+    for rows in members(vowels):
+        low, high = _fences(points[rows])
+        if len(rows) < STEADY_TOKENS:  # one wrong token moves the quartiles of so few
+            median = np.median(points[rows], axis=0)
+            low, high = (
+                np.maximum(low, np.minimum(overall_low, median)),
+                np.minimum(high, np.maximum(overall_high, median)),
+            )
+        lows.append(low)
+        highs.append(high)
+    low, high = np.min(lows, axis=0), np.max(highs, axis=0)
     return ((points >= low) & (points <= high)).all(axis=1)

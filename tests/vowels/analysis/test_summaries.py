@@ -132,3 +132,9 @@ def test_the_commands_read_a_users_own_headers_and_never_overwrite_them(table, t
     assert_allclose(result.F2_50_nearey1, normalize_table(table, "nearey1").F2_50_nearey1)
     assert run(["summarize", normalized, "-o", scores, "--contrast", "aa,ao"]) == 0
     assert_allclose(pd.read_csv(scores).pillai, summarize(table, contrast="aa,ao").pillai)
+
+
+def test_cosine_terms_of_either_sign_are_averaged(table):
+    table["F2_dct1"] = np.random.default_rng(1).normal(0, 200, len(table))
+    expected = table[table.status == "ok"].groupby(["speaker", "label"]).F2_dct1.mean()
+    assert_allclose(summarize(table).F2_dct1, expected)
