@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from vowels.normalization import normalize, normalize_table
     from vowels.plots import plot_source
     from vowels.recognition import Recognizer, demo, evaluate, predict, train
+    from vowels.reviewing import review, textgrids
     from vowels.studies import reproduce_a, reproduce_b
 
 _HOMES = {
@@ -24,6 +25,7 @@ _HOMES = {
     "io.output": ("write_table",),
     "plots": ("plot_source",),
     "recognition": ("Recognizer", "demo", "evaluate", "predict", "train"),
+    "reviewing": ("review", "textgrids"),
     "studies": ("reproduce_a", "reproduce_b"),
 }
 
@@ -45,7 +47,9 @@ __all__ = [
     "recode",
     "reproduce_a",
     "reproduce_b",
+    "review",
     "summarize",
+    "textgrids",
     "train",
     "write_table",
 ]
