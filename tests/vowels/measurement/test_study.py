@@ -6,9 +6,10 @@ import pytest
 import soundfile
 
 import lpcore
-from tests.vowels.corpora import RATE, corpus, recording
-from vowels import cli, measure, write_table
+from tests.vowels.corpora import RATE, corpus, recording, voice
+from vowels import cli, measure, read_source, write_table
 from vowels.corpus import read_table
+from vowels.measurement import tracker_readings
 from vowels.schema import Status
 
 
@@ -156,3 +157,31 @@ def test_a_bug_of_ours_is_an_error_and_no_status(tmp_path, monkeypatch, capsys):
     assert cli.run(["measure", str(corpus(tmp_path)), "-o", str(tmp_path / "t.csv")]) == 1
     assert "Error: operands could not be broadcast" in capsys.readouterr().err
     assert not (tmp_path / "t.csv").exists()
+
+
+def test_a_saved_table_leads_back_to_its_audio_and_the_trackers_readings(speaker, tmp_path):
+    table = measure(speaker)
+    write_table(table, tmp_path / "t.csv")
+    rows = table["confidence"].nsmallest(12).index
+    readings = tracker_readings(read_source(tmp_path / "t.csv"), rows, [0.5])[:, :, 0]
+    best = table.loc[rows, ["F1_50", "F2_50", "F3_50"]].to_numpy()
+    assert np.median(abs(readings[:, 0] / best - 1)) < 0.02
+    assert np.isfinite(readings[:, 1]).any()
+
+
+def test_what_is_no_vowel_gets_a_status(tmp_path):
+    times = np.arange(4800) / RATE
+    sounds = [voice("a", seconds=0.3), np.random.default_rng(0).normal(0, 0.1, 4800), 0.3 * np.sin(2 * np.pi * 1000 * times)]
+    soundfile.write(path := tmp_path / "x.wav", np.concatenate(sounds), RATE)
+    table = measure(pd.DataFrame({"file": path, "start": [0.03, 0.33, 0.63], "end": [0.27, 0.57, 0.87]}))
+    assert table["status"].tolist() == ["ok", Status.NO_VOWEL, Status.NO_VOWEL]
+    assert table.filter(regex="^[FBf][0-9]")[1:].isna().all(axis=None)
+    assert 0 < table["F2_50_error"][0] < 100
+
+
+@pytest.mark.parametrize("pitch", [90, 320, 560, 800])
+def test_pitch_from_men_to_infants(tmp_path, pitch):
+    sound = lpcore.synthesize_vowels([1000, 1900, 3800, 5200], 150, pitch, rate=RATE, length=4800)
+    soundfile.write(path := tmp_path / "x.wav", sound, RATE)
+    table = measure(pd.DataFrame({"file": [path], "start": 0, "end": 0.3}))
+    np.testing.assert_allclose(table[["f0_20", "f0_50", "f0_80"]], pitch, rtol=0.02)

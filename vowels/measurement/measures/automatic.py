@@ -10,7 +10,10 @@ from vowels.measurement.settings import Settings
 from vowels.schema import Status
 
 _STATUSES = {
+    lpcore.Status.SILENT: Status.SILENCE,
     lpcore.Status.NONFINITE: Status.NOT_FINITE,
+    lpcore.Status.TOO_SHORT: Status.NO_FORMANTS,
+    lpcore.Status.NO_VOWEL: Status.NO_VOWEL,
 }
 
 
@@ -20,11 +23,8 @@ def _candidates(settings: Settings, clips: list[Clip]) -> Arrays:
     lengths = np.repeat([len(clip.signal) for clip in clips], [len(clip.rows) for clip in clips])
     spans = np.rint(np.concatenate([clip.spans for clip in clips]) * rate).astype(np.int64)
     spans = by_clip(clips, spans.clip(0, lengths[:, None]))
-    parts = [
-        lpcore.formant_candidates(clip.signal, rate, span, points=settings.track_shares)
-        for clip, span in zip(clips, spans, strict=True)
-    ]
-    return lpcore.Candidates._make(map(np.concatenate, zip(*parts, strict=True)))._asdict()
+    signals = [clip.signal for clip in clips]
+    return lpcore.formant_candidates(signals, rate, spans, points=settings.track_shares)._asdict()
 
 
 def choose(gathered: Gathered) -> lpcore.AutoFormants:
@@ -45,6 +45,7 @@ def _finish(settings: Settings, gathered: Gathered) -> Measured:
         [
             numbered("F#{}", gathered.get("frequencies", *shape)),
             numbered("B#{}", gathered.get("bandwidths", *shape)),
+            numbered("F#{}_error", gathered.get("errors", *shape)),
         ],
         {"ceiling": gathered.get("ceiling"), "confidence": gathered.get("confidence")},
     )
