@@ -8,7 +8,7 @@ import numpy as np
 
 from lpcore.checks import Array, Floats
 from lpcore.signal.levels import DEPTH, FRAME_RATE
-from vowels.execution.contours import Samples, frame_spans
+from vowels.execution.contours import Samples, frame_span
 from vowels.execution.planning import IN_DOUBT, UNCHOSEN
 
 # Decibels, set by hand; tests/vowels/execution/test_channels.py holds the cases that they separate.
@@ -94,7 +94,8 @@ def choose_channels(samples: Samples, levels: Floats, tokens: Array, offset: flo
     if not frames or np.isnan(tokens["start"][0]):
         channels[channels == UNCHOSEN] = loudest_voice(samples, levels) if frames else 1
         return channels
-    spans = np.minimum(frame_spans(tokens, offset), (frames - 1, frames))
+    times = (np.column_stack([tokens["start"], tokens["end"]]) + offset).clip(0, frames / FRAME_RATE)
+    spans = np.minimum([frame_span(start, end) for start, end in times.tolist()], (frames - 1, frames))
     relative = relative_levels(levels)
     for voice in np.unique(tokens["voice"][channels == UNCHOSEN]):
         own = tokens["voice"] == voice

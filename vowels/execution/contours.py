@@ -36,11 +36,14 @@ class Samples:
             blocks.append([vowel_band_levels(signal, self.rate)[: stop - start] for signal in block.T])
         return np.concatenate(blocks, axis=1)
 
+    def contour(self, channel: int, first: int, last: int) -> Floats:
+        """One channel (from 0) of `levels`."""
+        if self.whole is not None:
+            return vowel_band_levels(self.whole[:, channel], self.rate)[first:last]
+        return self.levels(first, last)[channel]
 
-def frame_spans(tokens: Array, offset: float) -> Array:
-    """(tokens, 2): the frames [first, last) of each token in a contour, at least one."""
-    spans = np.empty((len(tokens), 2))
-    spans[:, 0], spans[:, 1] = tokens["start"], tokens["end"]
-    frames = (spans * FRAME_RATE + (offset * FRAME_RATE + 0.5)).clip(0, 2.0**53).astype(np.int64)
-    np.maximum(frames[:, 1], frames[:, 0] + 1, out=frames[:, 1])
-    return frames
+
+def frame_span(start: float, end: float) -> tuple[int, int]:
+    """The frames [first, last) of a contour between these finite times in seconds: at least one."""
+    first = max(0, round(start * FRAME_RATE))
+    return first, max(first + 1, round(end * FRAME_RATE))

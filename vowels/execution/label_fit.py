@@ -6,12 +6,13 @@ longer than its audio points at one such move, and less evidence is needed for t
 """
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
 from lpcore.checks import Array, Floats
 from lpcore.signal.levels import FRAME_RATE, levels_by_shift
-from vowels.execution.contours import Samples, frame_spans
+from vowels.execution.contours import Samples, frame_span
 from vowels.execution.planning import UNCHOSEN
 from vowels.io.decoding import AudioError
 from vowels.io.mp3 import Mp3Layout
@@ -64,24 +65,28 @@ def _better_move(levels: Floats, spans: Array, expected: int, any_move: bool) ->
         """A quiet talker's vowels gain by a move onto a loud talker's speech, but make no peak there."""
         return gain(move) - (gain(move - _NEAREST) + gain(move + _NEAREST)) / 2
 
-    if gain(expected) > _EXPECTED_SPREAD / root and sharpness(expected) > sharpness(0):
+    if expected and gain(expected) > _EXPECTED_SPREAD / root and sharpness(expected) > sharpness(0):
         return expected
+    if not any_move or scores[reach] > _AUDIBLE + len(spans) * _PER_VOWEL:
+        return 0
     best = int(scores[_NEAREST:-_NEAREST].argmax()) + _NEAREST - reach
-    if any_move and abs(best) >= _NEAREST and gain(best) > _ANY_GAIN + _ANY_SPREAD / root:
-        few_and_audible = scores[reach] > _AUDIBLE + len(spans) * _PER_VOWEL
-        if not few_and_audible and sharpness(best) > 2 * sharpness(0):
-            return best
-    return 0
+    is_plain = gain(best) > _ANY_GAIN + _ANY_SPREAD / root and sharpness(best) > 2 * sharpness(0)
+    return best if is_plain and abs(best) >= _NEAREST else 0
 
 
-def _stretches(spans: Array, frames: int) -> list[Array]:
-    """The spans in a few stretches of a long recording, spread over its tokens and in order of time."""
-    stretches, reached = [], -1
+def _stretches(spans: Array, frames: int, expected: int, whole: bool) -> Iterator[tuple[int, int, Array]]:
+    """The first and last frame of each stretch to look at, in order of time, and its spans from its start."""
+    if whole:
+        yield 0, frames, spans
+        return
+    reached = -1
     for start in spans[len(spans) * np.arange(_STRETCHES) // _STRETCHES, 0].tolist():
         if start > reached:
-            reached = min(start + _STRETCH_FRAMES, frames)
-            stretches.append(spans[(spans[:, 0] >= start) & (spans[:, 1] <= reached)])
-    return [stretch for stretch in stretches if len(stretch)]
+            reached = start + _STRETCH_FRAMES
+            inside = spans[(spans[:, 0] >= start) & (spans[:, 1] <= reached)]
+            first = max(0, start + min(expected, -_FARTHEST))
+            if len(inside):
+                yield first, min(frames, reached + max(expected, _FARTHEST)), inside - first
 
 
 def check_fit(
@@ -97,23 +102,22 @@ def check_fit(
     levels: (channels, frames) for the whole recording, if they have been taken.
     """
     frames = samples.frames * FRAME_RATE // samples.rate
-    # Tokens past the end have a status of their own. Those with no times fail this comparison too.
-    evidence = tokens["is_vowel"] & (tokens["end"] <= frames / FRAME_RATE + _LEAST_MISMATCH)
     mismatch = 0.0 if grid_length is None or offset else samples.frames / samples.rate - grid_length
     expected = round(mismatch * FRAME_RATE) if _LEAST_MISMATCH < abs(mismatch) < frames / FRAME_RATE else 0
     # A channel that the user chose need not be the one that was labelled.
     any_move = samples.channels == 1 or UNCHOSEN in tokens["channel"]
     for channel in range(samples.channels):
-        vowels = tokens[evidence if samples.channels == 1 else evidence & (channels == channel + 1)]
-        if not len(vowels) or not frames:
+        own = tokens if samples.channels == 1 else tokens[channels == channel + 1]
+        # Tokens outside the audio have a status of their own. Those with no times fail the comparison too.
+        spans = [
+            frame_span(start + offset, end + offset)
+            for _, start, end, _, _, is_vowel in own.tolist()
+            if is_vowel and -_LEAST_MISMATCH <= start and end * FRAME_RATE <= frames + 1
+        ]
+        if not spans or not frames:
             continue
-        spans = frame_spans(vowels, offset)
-        for stretch in [spans] if samples.whole is not None else _stretches(spans, frames):
-            first, last = 0, frames
-            if samples.whole is None:
-                first = max(0, int(stretch[0, 0]) + min(expected, -_FARTHEST))
-                last = min(frames, int(stretch[:, 1].max()) + max(expected, _FARTHEST))
-            contours = samples.levels(first, last) if levels is None else levels[:, first:last]
-            if move := _better_move(contours[channel], stretch - first, expected, any_move):
+        for first, last, stretch in _stretches(np.array(spans), frames, expected, samples.whole is not None):
+            contour = samples.contour(channel, first, last) if levels is None else levels[channel, first:last]
+            if move := _better_move(contour, stretch, expected, any_move):
                 way = "later" if move > 0 else "earlier"
                 raise _misfit(f"the vowels seem to lie {abs(move) / FRAME_RATE:.1f} s {way}")

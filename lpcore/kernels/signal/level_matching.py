@@ -2,9 +2,11 @@
 
 import math
 
+import numpy as np
+
 from lpcore.kernels.simd.compile import Array, kernel
 
-_PROBES = 10  # outputs of the filter that are taken in each frame
+_PROBES = 8  # outputs of the filter that are taken in each frame
 _TAPS = 8
 _SILENT_POWER = 1e-30
 
@@ -17,14 +19,16 @@ def band_levels(signal: Array, hop: float, spacing: int, levels: Array) -> None:
     1/8000 s it passes 300 to 1,500 Hz, and neither an offset nor much hum or frication.
     """
     last_start = signal.size - 1 - (_TAPS - 1) * spacing
+    step = hop / _PROBES
     for frame in range(levels.size):
         power = 0.0
         for probe in range(_PROBES):
-            start = min(int((frame + probe / _PROBES) * hop), last_start)
+            start = min(int((frame * _PROBES + probe) * step), last_start)
             output = 0.0
             for tap in range(_TAPS // 2):
-                output += float(signal[start + tap * spacing])
-                output -= float(signal[start + (tap + _TAPS // 2) * spacing])
+                # Unsigned indices spare the test for a negative one.
+                early, late = np.uint64(start + tap * spacing), np.uint64(start + (tap + _TAPS // 2) * spacing)
+                output += float(signal[early]) - float(signal[late])
             power += output * output
         levels[frame] = 10 * math.log10(power if _SILENT_POWER < power < math.inf else _SILENT_POWER)
 
