@@ -17,6 +17,7 @@ from vowels.io.decoding import AudioError
 Work = Callable[[Any], Mapping[str, Array]]  # takes a Clip, or with `together` a list of them
 
 _GROUP_SAMPLES = 1 << 22
+_KEPT_BYTES = 30 << 20  # glibc learns from blocks of up to 32 MB
 
 
 class Outcome(NamedTuple):
@@ -65,6 +66,15 @@ def _groups(clips: Iterator[Clip], most_samples: int) -> Iterator[list[Clip]]:
             yield group
 
 
+def _keep_freed_memory() -> None:
+    """Spare each batch the page faults of getting its memory anew, which cost as much as reading the audio.
+
+    glibc hands free memory back to the system once it exceeds twice the largest block freed so far (see
+    M_MMAP_THRESHOLD in `man mallopt`). This block is never touched, and elsewhere has no effect.
+    """
+    np.empty(_KEPT_BYTES, np.uint8)
+
+
 class Job(NamedTuple):
     """The work and the arguments of `walk` with these names."""
 
@@ -75,6 +85,7 @@ class Job(NamedTuple):
 
     def run(self, batch: list[Piece]) -> Outcome:
         """One task."""
+        _keep_freed_memory()
         outcome = Outcome([], Notes({}, {}, {}, {}))
         clips = _clips(batch, self.cutting, outcome.notes)
         with threads(1):  # batches are the unit of parallel work

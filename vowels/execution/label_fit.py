@@ -112,7 +112,7 @@ def check_fit(
         spans = [
             frame_span(start + offset, end + offset)
             for _, start, end, _, _, is_vowel in own.tolist()
-            if is_vowel and -_LEAST_MISMATCH <= start and end * FRAME_RATE <= frames + 1
+            if is_vowel and start >= -_LEAST_MISMATCH and end * FRAME_RATE <= frames + 1
         ]
         if not spans or not frames:
             continue

@@ -27,7 +27,10 @@ def band_levels(signal: Array, hop: float, spacing: int, levels: Array) -> None:
             output = 0.0
             for tap in range(_TAPS // 2):
                 # Unsigned indices spare the test for a negative one.
-                early, late = np.uint64(start + tap * spacing), np.uint64(start + (tap + _TAPS // 2) * spacing)
+                early, late = (
+                    np.uint64(start + tap * spacing),
+                    np.uint64(start + (tap + _TAPS // 2) * spacing),
+                )
                 output += float(signal[early]) - float(signal[late])
             power += output * output
         levels[frame] = 10 * math.log10(power if _SILENT_POWER < power < math.inf else _SILENT_POWER)

@@ -98,12 +98,12 @@ def test_standard_executors(folder, expected):
             assert table_bytes(folder, executor=executor, batch_size=20) == expected
 
 
-def test_the_command_on_a_dask_cluster(folder, expected, cluster, tmp_path):
+def test_the_command_on_a_dask_cluster(folder, expected, cluster):
     arguments = [
         "measure",
         str(folder),
         "-o",
-        str(tmp_path / "t.csv"),
+        str(folder / "t.csv"),
         "--f0",
         "--dct",
         "2",
@@ -111,7 +111,7 @@ def test_the_command_on_a_dask_cluster(folder, expected, cluster, tmp_path):
         "cepstrum",
     ]
     assert run([*arguments, "--scheduler", cluster.scheduler.address]) == 0
-    assert (tmp_path / "t.csv").read_bytes() == expected
+    assert (folder / "t.csv").read_bytes() == expected
     assert sum(cluster.run(lambda dask_worker: dask_worker.state.executed_count).values()) > 0
 
 
