@@ -1,6 +1,7 @@
 """A worker's task: read a batch of pieces, and do the work on their clips."""
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ from vowels.io.decoding import AudioError
 Work = Callable[[Any], Mapping[str, Array]]  # takes a Clip, or with `together` a list of them
 
 _GROUP_SAMPLES = 1 << 22
+_UNCOMPRESSED = (".wav", ".sph", ".aif", ".aiff")
 _KEPT_BYTES = 30 << 20  # glibc learns from blocks of up to 32 MB
 
 
@@ -76,22 +78,32 @@ def _keep_freed_memory() -> None:
 
 
 class Job(NamedTuple):
-    """The work and the arguments of `walk` with these names."""
+    """The work and the arguments of `walk` with these names.
+
+    turn: held while uncompressed audio is read. That is mostly Python between brief system calls, and two
+        threads at it would pass the interpreter's lock back and forth at each one. So they take turns, and
+        one reads while the others are in kernels.
+    """
 
     work: Work
     cutting: Cutting
     together: bool
     pure: bool
+    turn: AbstractContextManager[Any] = nullcontext()
 
     def run(self, batch: list[Piece]) -> Outcome:
         """One task."""
         _keep_freed_memory()
         outcome = Outcome([], Notes({}, {}, {}, {}))
-        clips = _clips(batch, self.cutting, outcome.notes)
+        groups = _groups(_clips(batch, self.cutting, outcome.notes), _GROUP_SAMPLES if self.together else 0)
+        turn = self.turn if batch[0].path.lower().endswith(_UNCOMPRESSED) else nullcontext()
         with threads(1):  # batches are the unit of parallel work
-            for group in _groups(clips, _GROUP_SAMPLES if self.together else 0):
+            while True:
+                with turn:
+                    group = next(groups, None)
+                if group is None:
+                    return outcome
                 self._work_on(group, outcome)
-        return outcome
 
     def _work_on(self, group: list[Clip], outcome: Outcome) -> None:
         try:

@@ -1,5 +1,7 @@
 """The one way to work through the audio of a source's tokens: in batches, here or on an executor."""
 
+import math
+import threading
 from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass
@@ -8,6 +10,7 @@ import numpy as np
 
 from lpcore import checks
 from lpcore.checks import Array
+from lpcore.parallel import thread_count
 from vowels.corpus.source import Source
 from vowels.execution import planning
 from vowels.execution.batches import Job, Outcome, Work, survey_recording
@@ -20,6 +23,8 @@ from vowels.schema import Status
 __all__ = ["MARGIN_SECONDS", "Clip", "Progress", "Walk", "walk"]
 
 Progress = Callable[[int, int], None]
+
+_FEWEST_BATCH_TOKENS = 64
 
 
 @dataclass(frozen=True)
@@ -95,6 +100,12 @@ def _pieces(recordings: list[Piece], status: Array, executor: Executor | None) -
     return pieces
 
 
+def _even_batch_size(tokens: int) -> int:
+    """Up to a piece's tokens, so that every thread gets as many batches, but not too few for the kernels."""
+    batches = thread_count() * math.ceil(tokens / PIECE_TOKENS / thread_count())
+    return max(math.ceil(tokens / max(batches, 1)), _FEWEST_BATCH_TOKENS)
+
+
 def walk(
     source: Source,
     work: Work,
@@ -149,13 +160,13 @@ def walk(
     if "file" not in source.tokens:
         raise ValueError("this table has no `file` column, so there is no audio to work on")
     check_channel(channel)
-    batch_size = checks.integer(PIECE_TOKENS if batch_size is None else batch_size, "batch_size")
+    total = len(source.tokens)
+    batch_size = checks.integer(_even_batch_size(total) if batch_size is None else batch_size, "batch_size")
     margin = checks.number(margin, "margin (in seconds)", 0, LONGEST_TOKEN_SECONDS)
     stretch = checks.number(stretch, "stretch (in seconds)", 0, 10 * LONGEST_TOKEN_SECONDS)
 
     recordings, status = planning.recordings(source, channel)
     batches = planning.batches(_pieces(recordings, status, executor), batch_size)
-    total = len(source.tokens)
     spans = source.tokens[["start", "end"]].to_numpy(float, copy=True)
     walked = Walk({}, status, spans, np.ones(total, np.int64), np.zeros(total))
     done = total - int(walked.ok.sum())
@@ -167,8 +178,10 @@ def walk(
             progress(done, total)
 
     job = Job(work, Cutting(raw, margin, stretch), together, pure)
-    if pure or executor:
+    if executor:
         run_tasks(job.run, batches, collect, executor)
+    elif pure:
+        run_tasks(job._replace(turn=threading.Lock()).run, batches, collect, None)
     else:
         here_or_in_forks(job.run, batches, collect)
     failed = ~walked.ok

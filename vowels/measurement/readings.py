@@ -35,7 +35,7 @@ def tracker_readings(source: Source, rows: ArrayLike, shares: Sequence[float] = 
     -------
     ndarray of shape (n, 3, len(shares), 3)
         F1 to F3 in hertz: the best reading of each token, then two runners-up. NaN where there is none.
-        The best is close to what `measure` found, not equal to it, as fewer of the speaker's tokens are heard.
+        The best is only close to what `measure` found, as fewer of the speaker's tokens are heard.
     """
     tokens, asked = source.tokens.reset_index(drop=True), np.asarray(rows, np.int64)
     others = tokens[tokens["speaker"].isin(tokens["speaker"].iloc[asked].dropna())]
