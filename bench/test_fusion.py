@@ -1,5 +1,7 @@
 """The fusion rules and the weight searches. These rows need only the package."""
 
+import itertools
+
 import numba
 import numpy as np
 import pytest
@@ -65,13 +67,13 @@ def numpy_counts(leads, grid):
 @pytest.mark.parametrize(
     ("members", "steps", "samples", "classes", "target", "floor"),
     [
-        (3, 1000, SAMPLES, CLASSES, 500, 300),
-        (3, 100, 500_000, CLASSES, 2, 10),
-        (3, 1000, 2000, 50, 2, 200),
-        (3, 1000, 20_000, 2, 2, 50),
-        (4, 50, SAMPLES, CLASSES, 20, 12),
-        (5, 50, 20_000, CLASSES, 20, 12),
-        (6, 50, 4000, CLASSES, 20, 12),
+        (3, 1000, SAMPLES, CLASSES, 500, 800),
+        (3, 100, 500_000, CLASSES, 2, 30),
+        (3, 1000, 2000, 50, 2, 1000),
+        (3, 1000, 20_000, 2, 2, 280),
+        (4, 50, SAMPLES, CLASSES, 20, 28),
+        (5, 50, 20_000, CLASSES, 20, 28),
+        (6, 50, 4000, CLASSES, 20, 28),
     ],
 )
 def test_grid(race, benchmark, members, steps, samples, classes, target, floor):
@@ -82,7 +84,7 @@ def test_grid(race, benchmark, members, steps, samples, classes, target, floor):
     points, compiled, leads = grid[part], brute_force(scores, y), leads_of(scores, y)
     rivals = {"compiled, vectorised brute force": (lambda: compiled(points), target, floor)}
     if target == 500:
-        rivals["cache-blocked NumPy"] = (lambda: numpy_counts(leads, points), 500, 300)
+        rivals["cache-blocked NumPy"] = (lambda: numpy_counts(leads, points), 500, 5000)
     race(
         f"Weight search, {members} members, {size:,} points, {samples:,} samples, {classes} classes",
         lambda: fusion.search_weights(scores, y, steps=steps),
@@ -92,8 +94,8 @@ def test_grid(race, benchmark, members, steps, samples, classes, target, floor):
     )
 
 
-@pytest.mark.parametrize(("members", "skill"), [(3, 2), (3, 0), (2, 2)])
-def test_exact_optimum(race, members, skill):
+@pytest.mark.parametrize(("members", "skill", "floor"), [(3, 2, 1.0), (3, 0, 0.55), (2, 2, 0.33)])
+def test_exact_optimum(race, members, skill, floor):
     scores, y = twin.soft_scores(members, SAMPLES, CLASSES, skill=skill)
 
     def no_worse(ours, theirs):
@@ -102,9 +104,108 @@ def test_exact_optimum(race, members, skill):
     race(
         f"Exact best weights, {members} members{'' if skill else ' that guess'}, {SAMPLES:,} samples",
         lambda: fusion.search_weights(scores, y, steps=None),
-        {"our grid at steps=2000": (lambda: fusion.search_weights(scores, y, steps=2000), 0.2, 0.12)},
+        {"our grid at steps=2000": (lambda: fusion.search_weights(scores, y, steps=2000), 0.2, floor)},
         agree=no_worse,
     )
+
+
+def tuned_greedy_selection(scores, y, rounds=25):
+    """`twin.greedy_selection` at its quickest: on margins in float32, class by class, without ties."""
+    members, samples, classes = scores.shape
+    own = np.arange(samples) * classes + y
+    others = np.arange(samples) * classes + (y + np.arange(1, classes)[:, None]) % classes
+    margins = np.empty((members, classes - 1, samples), np.float32)
+    for member, out in zip(scores, margins, strict=True):
+        np.subtract(member.take(own), member.take(others), out=out, casting="unsafe")
+    total, trial = np.zeros((2, classes - 1, samples), np.float32)
+    picks, best = np.zeros(members), (-1, None)
+    for _ in range(rounds):
+        correct = [np.count_nonzero(np.add(total, each, out=trial).min(axis=0) > 0) for each in margins]
+        total += margins[np.argmax(correct)]
+        picks[np.argmax(correct)] += 1
+        if max(correct) > best[0]:
+            best = max(correct), picks / picks.sum()
+    return best[1]
+
+
+def accuracy(scores, y, weights):
+    return np.mean(fusion.linear(scores, weights) == y)
+
+
+@pytest.mark.parametrize("members", [8, 20, 50])
+def test_many_members(race, benchmark, members):
+    scores, y = twin.soft_scores(members, SAMPLES if benchmark.enabled else 5000, CLASSES)
+
+    def no_worse(ours, theirs):
+        assert ours.accuracy >= accuracy(scores, y, theirs)
+
+    race(
+        f"Weight search, {members} members, {len(y):,} samples, {CLASSES} classes",
+        lambda: fusion.search_weights(scores, y),
+        {
+            "25 rounds of greedy selection in NumPy": (lambda: twin.greedy_selection(scores, y), 3, 10),
+            "the same, tuned: margins in float32": (lambda: tuned_greedy_selection(scores, y), 3, 1.5),
+        },
+        agree=no_worse,
+    )
+
+
+def test_many_members_accuracy(benchmark, doc_table):
+    samples = SAMPLES if benchmark.enabled else 3000
+
+    def row(kind):
+        scores, y = twin.ensemble(kind, 20, 2 * samples, CLASSES, seed=2025)
+        known, new = (scores[:, :samples], y[:samples]), (scores[:, samples:], y[samples:])
+        greedy, ours = tuned_greedy_selection(*known), fusion.search_weights(*known).weights
+        assert accuracy(*known, ours) >= accuracy(*known, greedy)
+        return [kind, *(f"{100 * accuracy(*part, w):.2f}" for part in (known, new) for w in (greedy, ours))]
+
+    rows = benchmark.pedantic(lambda: [row(kind) for kind in twin.ENSEMBLES], rounds=1)
+    doc_table(
+        "fusion-climb",
+        ["Members", "Greedy, searched", "lpcore, searched", "Greedy, new", "lpcore, new"],
+        rows,
+    )
+
+
+@pytest.mark.parametrize(("members", "alike", "floor"), [(20, False, 3), (12, True, 1.2)])
+def test_every_triplet(race, benchmark, members, alike, floor):
+    samples = SAMPLES if benchmark.enabled else 1000
+    scores, y = (
+        twin.ensemble("alike", members, samples, CLASSES)
+        if alike
+        else twin.soft_scores(members, samples, CLASSES)
+    )
+    triplets = list(itertools.combinations(range(members), 3))
+    winner = tuple(np.flatnonzero(fusion.search_weights(scores, y, max_members=3).weights))
+    part = [winner, *triplets[:: len(triplets) // 50]] if benchmark.enabled else triplets
+
+    def same_optimum(ours, theirs):
+        assert ours.accuracy == theirs
+
+    race(
+        f"Best triplet of {members} {'equally good ' if alike else ''}members, {samples:,} samples",
+        lambda: fusion.search_weights(scores, y, max_members=3),
+        {
+            "a loop over our search of three": (
+                lambda: max(fusion.search_weights(scores[list(each)], y).accuracy for each in part),
+                3,
+                floor,
+            )
+        },
+        agree=same_optimum,
+        scale=len(triplets) / len(part),
+    )
+
+
+def test_default_estimator_with_many_members(clock):
+    rng = np.random.default_rng(0)
+    y = rng.integers(10, size=1520)
+    X = rng.standard_normal((10, 16))[y] + rng.standard_normal((1520, 16))
+    model = fusion.Fusion([(str(k), Gaussian(), [2 * k, 2 * k + 1]) for k in range(8)])
+    model.fit(X, y)
+    clock("Fusion fit, 1,520 rows, eight members", lambda: model.fit(X, y), limit=0.1)
+    assert model.score(X, y) > 1.5 * (1 - model.errors_.min())
 
 
 def test_two_threads(race, benchmark):
@@ -126,15 +227,16 @@ def test_two_threads(race, benchmark):
 def test_a_million_mapped_samples(clock, figure, benchmark, tmp_path):
     scores, y = twin.soft_scores(3, SAMPLES, CLASSES)
     copies = 20 if benchmark.enabled else 1
-    np.save(tmp_path / "scores.npy", np.tile(scores.astype(np.float32), (1, copies, 1)))
-    mapped, labels = np.load(tmp_path / "scores.npy", mmap_mode="r"), np.tile(y, copies)
+    for m, member in enumerate(scores):
+        np.save(tmp_path / f"{m}.npy", np.tile(member.astype(np.float32), (copies, 1)))
+    mapped, labels = [np.load(tmp_path / f"{m}.npy", mmap_mode="r") for m in range(3)], np.tile(y, copies)
     peak = peak_megabytes(lambda: fusion.search_weights(mapped, labels, steps=1000))
     work = f"Weight search, 501,501 points, {len(labels):,} memory-mapped float32 samples"
     result = clock(work, lambda: fusion.search_weights(mapped, labels, steps=1000))
-    part = fusion.search_weights(mapped[:, :SAMPLES], y, steps=1000)
+    part = fusion.search_weights([each[:SAMPLES] for each in mapped], y, steps=1000)
     assert_array_equal(result.correct, copies * part.correct)
-    figure(f"{work}: memory beyond the input (limit 200 MB)", f"{peak:.0f} MB")
-    assert peak < 200
+    figure(f"{work}: memory beyond the input (limit 30 MB)", f"{peak:.0f} MB")
+    assert peak < 30
 
 
 @pytest.mark.parametrize(
@@ -154,7 +256,7 @@ def test_rules(race, rule, members, samples, classes, dtype):
     race(
         f"{rule}, {members} members, {samples:,} samples, {classes} classes, {dtype}",
         lambda: getattr(fusion, rule)(scores),
-        {"NumPy, without the tie rule": (rival, 2, 1)},
+        {"NumPy, without the tie rule": (rival, 2, 1.5 if rule == "linear" else 2.3)},
         agree=assert_array_equal,
     )
 
@@ -176,8 +278,8 @@ def test_estimator(race):
     race(
         "Fusion fit and predict, 5,000 rows, three members",
         lambda: fusion.Fusion(members).fit(X, y, groups).predict(new),
-        {"scikit-learn VotingClassifier and a NumPy search": (by_hand, 2, 1.5)},
+        {"scikit-learn VotingClassifier and a NumPy search": (by_hand, 2, 4)},
         agree=lambda ours, theirs: assert_allclose(
-            np.mean(ours == truth), np.mean(theirs == truth), atol=0.01
+            np.mean(ours == truth), np.mean(theirs == truth), atol=0.005
         ),
     )

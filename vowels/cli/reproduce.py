@@ -1,5 +1,6 @@
 """`vowels reproduce`."""
 
+from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -43,28 +44,27 @@ def command(
 ) -> None:
     """Rerun a paper, and report our figures beside the published ones."""
     from vowels.corpus import read_source
-    from vowels.studies import reproduce_a, reproduce_b
+    from vowels.studies import Report, reproduce_a, reproduce_b
 
-    if paper == Paper.B and (source is None or init is not None):
-        raise ValueError("paper B needs a SOURCE, such as a TIMIT folder, and takes no --init")
+    if paper == Paper.B and source is None:
+        raise ValueError("paper B needs a SOURCE, such as a TIMIT folder")
+    if paper == Paper.B and init is not None:
+        raise ValueError("--init belongs to paper A")
     if paper == Paper.A and sex is not None:
         raise ValueError("--sex belongs to paper B")
-    options = _given(seeds=seeds, init=init, sex=sex, channel=channel)
+    given = {"seeds": seeds, "init": init, "sex": sex, "channel": channel}
+    options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     if source is None:
-        options |= _given(**reading)
+        options |= reading  # for the study to refuse
     else:
         options["source"] = read_source(source, **reading)
         common.notice(options["source"].summary)
+    study: Callable[..., Report] = reproduce_a if paper == Paper.A else reproduce_b
     with common.progress(f"Paper {paper.upper()}") as progress:
-        report = (reproduce_a if paper == Paper.A else reproduce_b)(
-            folder=output, progress=progress, **options
-        )
-    common.notice(report.method[1])
+        report = study(folder=output, progress=progress, **options)
+    _, speech_used, *_ = report.method
+    common.notice(speech_used)
     for claim in report.claims:
         print(f"{claim.verdict:>13}  {claim.statement}")
     print(report.summary)
     common.notice(f"Wrote {output / report.name}.html, with its tables and figures.")
-
-
-def _given(**options: Any) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}

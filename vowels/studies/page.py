@@ -33,16 +33,20 @@ small, .note { color: #5c636a }
 .claims .yes { background: #d3f9d8 }
 .claims .open { background: #fff3bf }
 """
+_CSS_PIXELS_PER_INCH = 96
 _VERDICT_CLASSES = {HOLDS: "yes", FAILS: "no", UNDECIDED: "open"}
 
 
 def _cell(cell: Any, decimals: int) -> str:
     if pd.isna(cell.mean):
         return "<td>–</td>"
-    text = f"{cell.mean:z,.{decimals}f}" + (f" <small>± {cell.sd:.1f}</small>" if cell.sd else "")
+    text = f"{cell.mean:z,.{decimals}f}"
+    if cell.sd:
+        text += f" <small>± {cell.sd:.1f}</small>"
     missed = pd.notna(cell.reproduces) and not cell.reproduces
     if pd.notna(cell.published):
-        text += f"<br><small>paper {cell.published:,g}{' ✗' * missed}</small>"
+        mark = " ✗" if missed else ""
+        text += f"<br><small>paper {cell.published:,g}{mark}</small>"
     return f'<td class="no">{text}</td>' if missed else f"<td>{text}</td>"
 
 
@@ -72,6 +76,7 @@ def _png(picture: Picture) -> bytes:
 
 
 def _files(report: Report) -> dict[str, bytes]:
+    """Each file's content by its name, the page first."""
     claims = "\n".join(
         f"<tr><td>{escape(claim.statement)}<br><small>{escape(claim.evidence)}</small></td>"
         f'<td class="{_VERDICT_CLASSES[claim.verdict]}">{claim.verdict}</td></tr>'
@@ -96,7 +101,8 @@ def _files(report: Report) -> dict[str, bytes]:
         else:
             files[f"{stem}.png"] = png = _png(part)
             source = "data:image/png;base64," + base64.b64encode(png).decode()
-            body = f'<img alt="{escape(part.title)}" width="{part.size[0] * 96:.0f}" src="{source}">'
+            width = part.size[0] * _CSS_PIXELS_PER_INCH
+            body = f'<img alt="{escape(part.title)}" width="{width:.0f}" src="{source}">'
         lines.append(
             f'<section id="{part.name}"><h2>{escape(part.title)}</h2>\n'
             f'<p class="note">{escape(part.note)}</p>\n{body}</section>'
@@ -110,15 +116,16 @@ def prepare_folder(folder: StrPath, name: str, inputs: Iterable[Path] = ()) -> N
         Path(folder).mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise ValueError(f"cannot make the folder {folder}: {error.strerror}") from None
-    exposed = [path for path in inputs if path.suffix.lower() == ".csv"]
-    for path in (Path(folder, f"{name}.html"), *Path(folder).glob(f"{name}-*.[cp][sn][vg]")):
-        check_writable(path, exposed)
+    tables = [path for path in inputs if path.suffix.lower() == ".csv"]  # no other input can have such a name
+    earlier = [path for path in Path(folder).glob(f"{name}-*") if path.suffix in (".csv", ".png")]
+    for path in (Path(folder, f"{name}.html"), *earlier):
+        check_writable(path, tables)
 
 
 def write_report(report: Report, folder: StrPath) -> None:
     """Replace no file of an earlier report until all the new ones are written, and the page last."""
     files = _files(report)
-    with ExitStack() as stack:
+    with ExitStack() as stack:  # which puts the files in place in reverse order
         for name, content in files.items():
             file = stack.enter_context(atomic_write(Path(folder, name)))
             file.write(content)

@@ -2,22 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
-from lpcore.parallel import run_blocks
-
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 HOLDS, FAILS, UNDECIDED = "holds", "does not hold", "undecided"
 MOST_SEEDS = 1000
@@ -25,7 +20,18 @@ MOST_SEEDS = 1000
 
 @dataclass(frozen=True)
 class Table:
-    """cells: a line for each, with row, column, mean, sd, published, and reproduces (missing if unjudged)."""
+    """One table of a report.
+
+    Attributes
+    ----------
+    name, title, note : str
+        Its key in `Report.tables`, its heading, and what it shows.
+    cells : DataFrame
+        A line for each cell: `row`, `column`, the `mean` and `sd` over the runs, the `published` value, and
+        whether that `reproduces` (missing if it is not judged).
+    decimals : int
+        Of the means on the page.
+    """
 
     name: str
     title: str
@@ -34,14 +40,33 @@ class Table:
     decimals: int = 1
 
     def grid(self, value: str = "mean") -> pd.DataFrame:
-        """One column of `cells`, laid out as the report shows it."""
+        """One column of `cells`, laid out as the report shows it.
+
+        Parameters
+        ----------
+        value : {"mean", "sd", "published", "reproduces"}
+
+        Returns
+        -------
+        DataFrame (rows, columns)
+        """
         wide = self.cells.pivot(index="row", columns="column", values=value)
         return wide.loc[self.cells["row"].unique(), self.cells["column"].unique()]
 
 
 @dataclass(frozen=True)
 class Picture:
-    """draw fills an empty Matplotlib figure of this size, in inches."""
+    """One figure of a report.
+
+    Attributes
+    ----------
+    name, title, note : str
+        The end of its file's name, its heading, and what it shows.
+    draw : callable
+        Fills an empty Matplotlib figure.
+    size : (float, float)
+        Width and height in inches.
+    """
 
     name: str
     title: str
@@ -52,7 +77,16 @@ class Picture:
 
 @dataclass(frozen=True)
 class Claim:
-    """verdict is "holds", "does not hold" or "undecided"; evidence gives the figures behind it."""
+    """Something that a paper claims, put to the test.
+
+    Attributes
+    ----------
+    name, statement : str
+        A short key, and the claim in words.
+    verdict : {"holds", "does not hold", "undecided"}
+    evidence : str
+        The figures behind the verdict.
+    """
 
     name: str
     statement: str
@@ -62,7 +96,18 @@ class Claim:
 
 @dataclass(frozen=True)
 class Report:
-    """A study's findings. parts holds its tables and pictures in reading order."""
+    """A study's findings.
+
+    Attributes
+    ----------
+    name, title : str
+        The start of its files' names, and its heading.
+    method : list of str
+        Paragraphs: the paper, the speech that was used, and how to read the figures.
+    claims : list of Claim
+    parts : list of Table and Picture
+        In reading order.
+    """
 
     name: str
     title: str
@@ -72,6 +117,7 @@ class Report:
 
     @property
     def tables(self) -> dict[str, Table]:
+        """The tables, by name."""
         return {part.name: part for part in self.parts if isinstance(part, Table)}
 
     @property
@@ -96,41 +142,39 @@ def cells(
     A cell whose slack is NaN is not judged.
     """
     values = np.asarray(runs, dtype=float)
-    mean, sd = values.mean(axis=0), values.std(axis=0, ddof=int(len(values) > 1))
+    mean, sd = values.mean(axis=0), values.std(axis=0, ddof=1 if len(values) > 1 else 0)
     paper = np.broadcast_to(np.asarray(published, dtype=float), mean.shape)
     excess = (np.abs(paper - mean) - 2 * sd - np.asarray(slack)).ravel()
     index = pd.MultiIndex.from_product([map(str, rows), map(str, columns)], names=["row", "column"])
     figures = {"mean": mean.ravel(), "sd": sd.ravel(), "published": paper.ravel()}
     frame = pd.DataFrame(figures, index).round(3).reset_index()
-    return frame.assign(reproduces=pd.arrays.BooleanArray(excess <= 0, np.isnan(excess)))
+    return frame.assign(reproduces=pd.arrays.BooleanArray(excess <= 0, mask=np.isnan(excess)))
 
 
-def check(name: str, statement: str, holds: object, evidence: str) -> Claim:
+def claim(name: str, statement: str, holds: object, evidence: str) -> Claim:
+    """A claim that simply holds or does not."""
     return Claim(name, statement, HOLDS if holds else FAILS, evidence)
 
 
-def contest(name: str, statement: str, scores: pd.DataFrame, side: str, *, lowest: bool = False) -> Claim:
-    """The claim that column `side` of scores (runs or speakers, candidates), in percent, beats every other.
+def paired_comparison(
+    name: str, statement: str, scores: pd.DataFrame, winner: str, *, lowest: bool = False
+) -> Claim:
+    """The claim that one column of scores (runs or speakers, candidates), in percent, is above every other.
 
-    It holds or fails only where the 95% interval of the paired difference leaves out zero.
+    It holds or fails only where the 95% interval of the paired difference leaves out zero. With `lowest` the
+    claim is that the column is below every other.
     """
-    leads = scores.drop(columns=side).rsub(scores[side], axis=0) * (-1 if lowest else 1)
-    margins = stdtrit(len(leads) - 1, 0.975) * leads.sem()
-    margins = margins.fillna(np.inf)  # a single run or speaker decides nothing
-    if (leads.mean() > margins).all():
+    differences = scores.drop(columns=winner).rsub(scores[winner], axis=0)
+    leads = -differences.mean() if lowest else differences.mean()
+    half_widths = stdtrit(len(differences) - 1, 0.975) * differences.sem()  # of Student's t interval
+    half_widths = half_widths.fillna(np.inf)  # a single run or speaker decides nothing
+    if (leads > half_widths).all():
         verdict = HOLDS
+    elif (leads + half_widths <= 0).any():
+        verdict = FAILS
     else:
-        verdict = FAILS if (leads.mean() + margins <= 0).any() else UNDECIDED
-    rival = leads.mean().idxmin()
+        verdict = UNDECIDED
+    closest = leads.idxmin()
     means = ", ".join(f"{candidate} {mean:.1f}%" for candidate, mean in scores.mean().items())
-    gap = (scores[side] - scores[rival]).mean()
-    return Claim(
-        name, statement, verdict, f"{means}. Against {rival}: {gap:+.1f} ± {margins[rival]:.1f} points."
-    )
-
-
-def each(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    """map, on lpcore's threads, for items that each take milliseconds or more."""
-    queue = list(items)
-    blocks = run_blocks(lambda start, stop: [function(item) for item in queue[start:stop]], len(queue), 1e9)
-    return [result for block in blocks for result in block]
+    gap = f"{differences[closest].mean():+.1f} ± {half_widths[closest]:.1f}"
+    return Claim(name, statement, verdict, f"{means}. Against {closest}: {gap} points.")

@@ -24,7 +24,7 @@ def test_each_vowel_has_37_training_and_18_test_tokens_that_all_differ():
 def test_the_cepstrum_is_robust_and_the_predictor_least_so(written):
     noisy = written[0].tables["table-08"].grid()
     assert (noisy.loc["cepstrum", :"20 dB"] == 100).all()
-    assert 70 <= noisy.loc["cepstrum", "0 dB"] < 95
+    assert noisy.loc["cepstrum", "0 dB"] == pytest.approx(82, abs=4)  # two standard errors of five runs
     assert noisy.mean(axis=1).idxmin() == "predictor"
 
 
@@ -69,14 +69,14 @@ def test_recordings_with_a_rare_vowel_and_a_lost_file_give_one_result_on_any_thr
             reports.append(reproduce_a(source, seeds=2, init="nguyen-widrow"))
     assert "47 tokens of 5 vowels by 4 speakers, leaving out 1" in reports[0].method[1]
     assert "No cell is judged" in reports[0].summary
-    assert reports[0].tables["table-09"].grid()["clean"].min() > 50
+    assert reports[0].tables["table-09"].grid()["clean"].min() > 85
     for name, table in reports[0].tables.items():
         pd.testing.assert_frame_equal(table.cells, reports[1].tables[name].cells)
 
 
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [({"seeds": 1}, "seeds"), ({"init": "zero"}, "init"), ({"tier": "phones"}, "needs a source")],
+    [({"seeds": 1}, "seeds"), ({"init": "zero"}, "init"), ({"tier": "phones"}, "tier= needs a source")],
 )
 def test_bad_options_name_the_cause(options, cause):
     with pytest.raises(ValueError, match=cause):

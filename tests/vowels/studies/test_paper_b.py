@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -26,8 +28,16 @@ def test_the_sample_gives_the_papers_accuracies(data):
     report = reproduce_b(data / "timit_sample", seeds=2)
     steps = report.tables["table-steps"].grid()
     assert steps["Gaussian"].iloc[0] == pytest.approx(53.7, abs=0.5)
-    assert steps["CategoryART"].iloc[0] == pytest.approx(49, abs=2)
-    assert steps["CategoryART gain"].iloc[-1] > 1
+    assert steps["CategoryART"].iloc[0] == pytest.approx(49.2, abs=1.2)
+    assert steps.loc["All four steps together", "CategoryART gain"] > 10
+    evidence = {claim.name: claim.evidence for claim in report.claims}
+    networks = steps["CategoryART"]
+    for name, ours, papers in [
+        ("default", "lpcore's default CategoryART, one network", "The paper's recipe"),
+        ("default voting", "lpcore's default CategoryART, five voting", "Five voting networks"),
+    ]:  # the claims average over speakers, and the table over tokens
+        means = [float(mean) for mean in re.findall(r"([\d.]+)%", evidence[name])]
+        assert means == pytest.approx([networks[ours], networks[papers]], abs=0.4)
     assert "each speaker in turn" in report.method[1]
 
 
@@ -44,9 +54,8 @@ def test_a_timit_tree_gives_table_1_on_the_four_official_sets(data, tmp_path):
     for known in "mtrain", "ftrain":
         model = LinearDiscriminantAnalysis().fit(centred[sets == known], labels[sets == known])
         for name, ours in report.tables["table-1"].grid().loc[f"Gaussian, trained on {known}"].items():
-            assert ours == pytest.approx(
-                100 * model.score(centred[sets == name], labels[sets == name]), abs=0.7
-            )
+            theirs = 100 * model.score(centred[sets == name], labels[sets == name])
+            assert ours == pytest.approx(theirs, abs=100.5 / (sets == name).sum())  # one token
 
 
 def test_centring_and_tracking_recover_the_same_vowels_for_both_sexes(table):

@@ -6,10 +6,11 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+import soundfile
 
 from tests.vowels.studies.corpora import synthetic_corpus
 from vowels.studies import Claim, Picture, Report, Table, page, reproduce_a, reproduce_b
-from vowels.studies.results import cells, contest
+from vowels.studies.results import cells, paired_comparison
 
 MARKUP = '<script>"&'
 
@@ -39,7 +40,7 @@ def test_a_cell_reproduces_within_two_deviations_and_its_slack():
 )
 def test_a_claim_follows_the_paired_difference(ours, lowest, verdict):
     scores = pd.DataFrame({"ours": ours, "close": [10, 20, 30], "far": [0, 9, 20]})
-    assert contest("name", "", scores, "ours", lowest=lowest).verdict == verdict
+    assert paired_comparison("name", "", scores, "ours", lowest=lowest).verdict == verdict
 
 
 def test_the_page_is_self_contained_and_all_text_is_escaped(tmp_path):
@@ -75,7 +76,7 @@ def test_a_bad_folder_is_refused_before_the_work(study, name, tmp_path):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda table: table.drop(columns="speaker"), "96: no speaker"),
+        (lambda table: table.drop(columns="speaker"), "96: the speaker is unknown"),
         (lambda table: table.assign(label="a"), "2 vowels"),
         (lambda table: table.assign(file="absent.wav"), "leaving out 96"),
         (lambda table: table.drop(columns="file").assign(F1=500.0), "table of measurements"),
@@ -86,6 +87,21 @@ def test_a_source_that_cannot_be_studied_says_why(study, change, cause, tmp_path
     change(pd.read_csv(source)).to_csv(source, index=False)
     with pytest.raises(ValueError, match=cause):
         study(source)
+
+
+@pytest.mark.parametrize("study", [reproduce_a, reproduce_b])
+def test_odd_recordings_cost_only_their_own_tokens(study, tmp_path):
+    source = synthetic_corpus(tmp_path, speakers=4)
+    table, (audio, rate) = pd.read_csv(source), soundfile.read(tmp_path / "0.wav")
+    odd = {"short": (audio[:300], rate), "brief": (audio[:820], rate), "narrow": (audio[:3200:4], rate // 4)}
+    odd["spoilt"] = np.append(audio[:3200], np.nan), rate
+    for row, (name, (signal, own_rate)) in enumerate(odd.items()):
+        soundfile.write(tmp_path / f"{name}.wav", signal, own_rate, "FLOAT")
+        table.loc[row, ["file", "start", "end"]] = f"{name}.wav", 0.002, min(len(signal) / own_rate, 0.1)
+    table.to_csv(source, index=False)
+    assert re.search(
+        r"4[4-7] tokens of 4 vowels by 4 speakers, leaving out", study(source, seeds=2).method[1]
+    )
 
 
 def test_the_command_prints_its_claims_and_writes_the_report(tmp_path):

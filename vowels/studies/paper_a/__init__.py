@@ -7,17 +7,19 @@ import numpy as np
 
 from lpcore import checks
 from lpcore.files import StrPath
-from vowels.corpus import SourceLike, read_source
+from vowels.corpus import SourceLike, document_reading, read_source
+from vowels.io.audio import Channel
 from vowels.studies.page import prepare_folder, write_report
 from vowels.studies.paper_a.claims import claims
-from vowels.studies.paper_a.experiments import Experiments, Run
+from vowels.studies.paper_a.experiments import Experiments, Outputs, Run
 from vowels.studies.paper_a.pictures import pictures
-from vowels.studies.paper_a.speech import FEWEST_SPEAKERS, recorded_speech, synthetic_speech
+from vowels.studies.paper_a.speech import FEWEST_SPEAKERS, Speech, recorded_speech, synthetic_speech
 from vowels.studies.paper_a.tables import tables
 from vowels.studies.recordings import check_source
 from vowels.studies.results import MOST_SEEDS, Picture, Report, Table
 
 _NAME = "paper-a"
+_SYNTHETIC_RUNS, _RECORDED_RUNS = 20, 6
 _STARTS = {"uniform": "uniform within ±0.5", "nguyen-widrow": "by Nguyen and Widrow's rule"}
 
 
@@ -41,56 +43,104 @@ def _reading_guide(seeds: int, start: str, synthetic: bool) -> list[str]:
     ]
 
 
+def _report(speech: Speech, runs: Run, outputs: list[Outputs], start: str) -> Report:
+    picture_before = pictures(speech, runs, outputs)
+    parts: list[Table | Picture] = []
+    for table in tables(runs, speech.synthetic):
+        if table.name in picture_before:
+            parts.append(picture_before[table.name])
+        parts.append(table)
+    method = [
+        "Byorick, Ramachandran and Polikar, Isolated Vowel Recognition Using Linear Predictive Features and "
+        "Neural Network Classifier Fusion.",
+        speech.description,
+        *_reading_guide(len(outputs), start, speech.synthetic),
+    ]
+    title = f"Paper A, rerun on {'synthetic vowels' if speech.synthetic else 'recorded speech'}"
+    return Report(_NAME, title, method, claims(runs, speech.synthetic), parts)
+
+
+@document_reading
 def reproduce_a(
     source: SourceLike | None = None,
     folder: StrPath | None = None,
     *,
     seeds: int | None = None,
     init: str = "uniform",
-    channel: int | None = None,
+    channel: Channel = None,
     progress: Callable[[int, int], None] | None = None,
-    **reading: Any,
+    tier: str | None = None,
+    word_tier: str | None = None,
+    labels: str | None = None,
+    labels_from: StrPath | None = None,
+    speaker_from: str | None = None,
+    sheet: str | None = None,
+    label: str | None = None,
+    speaker: str | None = None,
 ) -> Report:
-    """Rerun Byorick, Ramachandran and Polikar's study. Accuracies in the report are in percent.
+    """Rerun Byorick, Ramachandran and Polikar's study of LP features, networks and their fusion in noise.
 
-    source: labelled recordings of three speakers or more, with the options of `read_source`.
-        None synthesises the paper's four vowels.
-    folder: where paper-a.html goes, with its CSV tables and PNG figures. None writes nothing.
-    seeds: the number of runs, at least 2. None is 20 on synthetic vowels and 6 on recordings.
-    init: the MLPs' starting weights, "uniform" or "nguyen-widrow".
-    channel: which one to read, from 1. None averages them.
-    progress: called with (runs done, runs in all).
+    Parameters
+    ----------
+    source : path, DataFrame or Source, optional
+        Labelled recordings of three speakers or more. None synthesises the paper's four vowels.
+    folder : path, optional
+        Where paper-a.html goes, with its CSV tables and PNG figures. None writes nothing.
+    seeds : int, optional
+        The number of runs, at least 2. By default 20 on synthetic vowels and 6 on recordings.
+    init : {"uniform", "nguyen-widrow"}
+        The MLPs' starting weights.
+    channel : int or "mean", optional
+        The channel to read, from 1. By default, each speaker's own.
+    progress : callable, optional
+        Called with the runs done and the runs in all.
+    {reading options}
+
+    Returns
+    -------
+    Report
+        Tables of accuracies in percent beside the published ones, and a verdict on each claim.
+
+    Examples
+    --------
+    >>> report = reproduce_a(seeds=2)
+    >>> float(report.tables["table-08"].grid().loc["cepstrum", "20 dB"])
+    100.0
     """
-    seeds = checks.integer((20 if source is None else 6) if seeds is None else seeds, "seeds", 2, MOST_SEEDS)
-    start = checks.choice(init, "init", _STARTS)
-    found = None if source is None else read_source(source, **reading)
-    if found:
+    if seeds is None:
+        seeds = _SYNTHETIC_RUNS if source is None else _RECORDED_RUNS
+    seeds, start = checks.integer(seeds, "seeds", 2, MOST_SEEDS), checks.choice(init, "init", _STARTS)
+    reading: dict[str, Any] = {
+        "tier": tier,
+        "word_tier": word_tier,
+        "labels": labels,
+        "labels_from": labels_from,
+        "speaker_from": speaker_from,
+        "sheet": sheet,
+        "label": label,
+        "speaker": speaker,
+    }
+    if source is None:
+        for name, value in (reading | {"channel": channel}).items():
+            if value is not None:
+                raise ValueError(f"{name}= needs a source of recordings")
+        found = None
+    else:
+        found = read_source(source, **reading)
         check_source(found, FEWEST_SPEAKERS)
-    elif reading or channel is not None:
-        raise ValueError(f"{next(iter(reading), 'channel')} needs a source of recordings")
     if folder is not None:
         prepare_folder(folder, _NAME, found.inputs if found else ())
 
     speech = recorded_speech(found, channel) if found else synthetic_speech()
-    results = []
+    runs, outputs = [], []
     for seed in range(seeds):
-        results.append(Experiments(speech, seed, init).run())
+        run, output = Experiments(speech, seed, init).run()
+        runs.append(run)
+        outputs.append(output)
         if progress:
             progress(seed + 1, seeds)
-    singles, outputs = zip(*results, strict=True)
-    runs = Run._make(map(np.stack, zip(*singles, strict=True)))
-    before = pictures(speech, runs, outputs)
-    parts: list[Table | Picture] = []
-    for table in tables(runs, speech.synthetic):
-        parts += [before[table.name], table] if table.name in before else [table]
-    method = [
-        "Byorick, Ramachandran and Polikar, Isolated Vowel Recognition Using Linear Predictive Features and "
-        "Neural Network Classifier Fusion.",
-        speech.description,
-        *_reading_guide(seeds, start, speech.synthetic),
-    ]
-    title = f"Paper A, rerun on {'synthetic vowels' if speech.synthetic else 'recorded speech'}"
-    report = Report(_NAME, title, method, claims(runs, speech.synthetic), parts)
+    stacked = Run(*(np.stack(field) for field in zip(*runs, strict=True)))
+    report = _report(speech, stacked, outputs, start)
     if folder is not None:
         write_report(report, folder)
     return report

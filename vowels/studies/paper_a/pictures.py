@@ -34,7 +34,7 @@ def pictures(speech: Speech, runs: Run, outputs: Sequence[Outputs]) -> dict[str,
         left, right = figure.subplots(1, 2, sharey=True)
         plots.accuracy_by_snr(SNRS, dict(zip(NAMES, runs.noisy.swapaxes(0, 1) / 100, strict=True)), ax=left)
         rules = dict(zip(NETWORKS, runs.networks.swapaxes(0, 1) / 100, strict=True))
-        rules |= {"searched on held-out data": runs.searched[:, 0, 1] / 100, "vote": runs.vote / 100}
+        rules |= {"searched on held-out data": runs.searched_on_held_out[:, 0] / 100, "vote": runs.vote / 100}
         plots.accuracy_by_snr(SNRS, rules, ax=right).set(
             title="Networks and fusion, on the cepstrum", ylabel=""
         )
@@ -44,9 +44,7 @@ def pictures(speech: Speech, runs: Run, outputs: Sequence[Outputs]) -> dict[str,
         plots.weight_triangle(fusion.search_weights(scores, truth, steps=200), NETWORKS, ax=figure.subplots())
 
     def confusions(figure: Figure) -> None:
-        noisiest = np.concatenate(
-            [np.arange(len(o.truth)) >= len(o.truth) - len(o.truth) // len(SNRS) for o in outputs]
-        )
+        noisiest = np.concatenate([np.repeat(SNRS, len(each.truth) // len(SNRS)) == 0 for each in outputs])
         vowels = np.array(speech.vowels, dtype=object)
         decided = vowels[fusion.majority_vote(scores[:, noisiest])]
         plots.confusion_matrix(vowels[truth[noisiest]], decided, ax=figure.subplots())

@@ -38,8 +38,9 @@ NETWORKS = np.array(
 )
 # Table 10.
 EQUAL = np.array([100, 100, 100, 100, 93.06, 68.06])
-# Table 11: the weights, and (weights, conditions). The paper recommends the second.
+# Table 11: the weights, and (weights, conditions).
 TRIPLETS = np.array([[3, 6, 1], [4, 5, 1], [5, 4, 1], [6, 2, 2], [7, 1, 2]]) / 10
+RECOMMENDED = 1  # the row that the paper recommends
 WEIGHTED = np.array(
     [
         [100, 100, 100, 100, 100, 77.78],

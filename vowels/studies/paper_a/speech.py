@@ -10,8 +10,11 @@ import pandas as pd
 import lpcore
 from lpcore.checks import Array
 from vowels.corpus import Clip, Source, walk
-from vowels.studies.recordings import usable
+from vowels.io.audio import Channel
+from vowels.schema import Status
+from vowels.studies.recordings import usable_tokens
 
+# The paper's sample rate, frame and training set.
 RATE, LENGTH = 8000, 240
 TOKENS_PER_VOWEL = 37
 FEWEST_SPEAKERS = 3
@@ -22,7 +25,7 @@ FORMANTS = {
     "i": (310, 2020, 2960, 3300),
     "u": (350, 1250, 2200, 3300),
 }
-BANDWIDTH = 200
+BANDWIDTH = 200  # hertz; like F4, picked for the likeness of the results to Tables 8 and 9
 # Pitch periods in samples, for training, for choosing weights and for testing: 37, 18 and 18, none shared.
 _PERIODS = np.arange(20, 201, 5), np.arange(27, 200, 10), np.arange(23, 200, 10)
 
@@ -37,12 +40,12 @@ class Split(NamedTuple):
 
 @dataclass(frozen=True)
 class Speech:
-    """frames: (tokens, LENGTH). classes: (tokens,) indices into vowels. split draws one run's rows."""
+    """The tokens of all runs."""
 
-    frames: Array
-    classes: Array
+    frames: Array  # (tokens, LENGTH)
+    classes: Array  # (tokens,) indices into vowels
     vowels: list[str]
-    split: Callable[[np.random.Generator], Split]
+    split: Callable[[np.random.Generator], Split]  # draws one run's rows
     synthetic: bool
     description: str
 
@@ -62,7 +65,7 @@ def synthetic_speech() -> Speech:
         length=LENGTH,
         source="impulse",
     ).reshape(-1, LENGTH)
-    rows = np.arange(len(frames))
+    rows = np.arange(len(frames))  # period by period, and within each vowel by vowel
     split = Split(*np.split(rows, len(FORMANTS) * np.cumsum([len(part) for part in _PERIODS[:2]])))
     description = (
         "The vowels a, e, i and u are synthetic: impulse trains through four formants, 240 samples at 8 kHz, "
@@ -74,27 +77,32 @@ def synthetic_speech() -> Speech:
 
 
 def _middles(clip: Clip) -> dict[str, Array]:
+    """The frame around each token's midpoint, and its status."""
+    count = len(clip.rows)
+    if len(clip.signal) * RATE < LENGTH * clip.rate:
+        status = Status.NO_VOWEL.because("the audio is shorter than 30 ms")
+        return {"frames": np.zeros((count, LENGTH)), "status": np.full(count, status)}
     signal = lpcore.resample(clip.signal, clip.rate, RATE)
-    if len(signal) < LENGTH:
-        raise ValueError("the audio is shorter than 30 ms")
     starts = np.rint(clip.spans.mean(axis=1) * RATE - LENGTH / 2).astype(int)
     frames = lpcore.frames(signal, LENGTH, 1)[np.clip(starts, 0, len(signal) - LENGTH)]
-    _, status = lpcore.features(frames, 1, return_status=True)
-    return {"frames": frames, "status": np.where(status == lpcore.Status.OK, "ok", "no sound in the middle")}
+    _, analysed = lpcore.features(frames, 1, return_status=True)
+    return {"frames": frames, "status": np.where(analysed == lpcore.Status.OK, Status.OK, Status.SILENCE)}
 
 
-def recorded_speech(source: Source, channel: int | None) -> Speech:
-    walked = walk(source, _middles, channel=channel)
-    ok, account = usable(source, walked.status, FEWEST_SPEAKERS)
+def recorded_speech(source: Source, channel: Channel) -> Speech:
+    walked = walk(source, _middles, channel=channel, pure=True)
+    ok, account = usable_tokens(source, walked.status, FEWEST_SPEAKERS)
     classes, vowels = pd.factorize(source.tokens["label"][ok], sort=True)
     speakers, names = pd.factorize(source.tokens["speaker"][ok], sort=True)
 
     def split(rng: np.random.Generator) -> Split:
+        test, held_out, train = range(3)
         quarter = max(1, len(names) // 4)
-        parts = np.minimum(rng.permutation(len(names)) // quarter, 2)[speakers]
+        parts = np.minimum(rng.permutation(len(names)) // quarter, train)[speakers]
         rows = rng.permutation(len(classes))
-        rows = rows[pd.Series(rows).groupby([parts[rows], classes[rows]]).cumcount() < TOKENS_PER_VOWEL]
-        return Split(*(np.sort(rows[parts[rows] == part]) for part in (2, 1, 0)))
+        earlier_of_its_kind = pd.Series(rows).groupby([parts[rows], classes[rows]]).cumcount()
+        rows = np.sort(rows[earlier_of_its_kind < TOKENS_PER_VOWEL])
+        return Split(*(rows[parts[rows] == part] for part in (train, held_out, test)))
 
     description = (
         f"The speech is recorded, from {source.root.name}: {account}. Each token gives the 30 ms around its "

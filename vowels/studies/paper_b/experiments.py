@@ -2,31 +2,36 @@
 
 from collections.abc import Callable
 from functools import partial
-from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
 from classifiers import CategoryART, Gaussian
-from vowels.studies.paper_b.tokens import TRACKED_ORDER, Array, Tokens
-from vowels.studies.results import each
+from lpcore.checks import Array
+from lpcore.parallel import run_each
+from vowels.studies.paper_b.formants import TRACKED_ORDER
+from vowels.studies.paper_b.tokens import Tokens
 
 SMALL = 3000  # tokens, up to which many folds and seeds are needed, and cheap
 _LARGE = 10_000  # tokens, from which one split is enough
-_MOST_FOLDS = 16
-VOTERS = 5
+_MOST_FOLDS, _FEWEST_FOLDS = 16, 4
+TRAINING_SETS = ("mtrain", "ftrain")
+_VOTERS = 5  # our choice: the paper only proposes a vote
 FEWEST_ORDERS = 5  # for Table 1, whose cells are judged by their spread
 
 _paper_art = partial(
     CategoryART, vigilance=0.9, learning_rate=0.1, epochs=20, on_mismatch="skip", bounds=(0, 1)
 )
-_voting_art = partial(_paper_art, n_networks=VOTERS)
+_voting_art = partial(_paper_art, n_networks=_VOTERS)
 
 
 class Step(NamedTuple):
+    """A row of the table of next steps."""
+
     title: str
-    features: str
+    features: str  # a key of `Tokens.features`
     art: Callable[..., CategoryART] = _paper_art
 
 
@@ -37,8 +42,9 @@ STEPS = {
     "tracked": Step(f"Continuous tracks from LP order {TRACKED_ORDER}", "tracked"),
     "speaker": Step("Centring each speaker", "speaker"),
     "together": Step("All four steps together", "together", _voting_art),
-    "default": Step(
-        "lpcore's default CategoryART, five voting", "paper", partial(CategoryART, n_networks=VOTERS)
+    "default": Step("lpcore's default CategoryART, one network", "paper", partial(CategoryART, n_networks=1)),
+    "default voting": Step(
+        "lpcore's default CategoryART, five voting", "paper", partial(CategoryART, n_networks=_VOTERS)
     ),
 }
 
@@ -48,8 +54,8 @@ def held_out(tokens: Tokens) -> tuple[list[Array], str]:
     table = tokens.table
     if tokens.official:
         return [table["test"].to_numpy()], "The corpus's own training and test parts are used."
-    speakers = table.sort_values(["sex", "speaker"])["speaker"].unique()
-    count = min(len(speakers), _MOST_FOLDS if len(table) <= SMALL else 4)
+    speakers = table.sort_values(["sex", "speaker"])["speaker"].unique()  # so that each fold gets both sexes
+    count = min(len(speakers), _MOST_FOLDS if len(table) <= SMALL else _FEWEST_FOLDS)
     folds = pd.Index(speakers).get_indexer(table["speaker"]) % count
     how = "each speaker in turn" if count == len(speakers) else f"each of {count} groups of speakers in turn"
     if len(table) >= _LARGE and len(speakers) >= _MOST_FOLDS:
@@ -58,53 +64,72 @@ def held_out(tokens: Tokens) -> tuple[list[Array], str]:
     return [folds == fold for fold in range(count)], words
 
 
+class Decisions(NamedTuple):
+    """Indices into the vowels for the tested tokens, each from a model that never heard the speaker."""
+
+    gaussian: Array  # (tokens,)
+    art: Array  # (seeds, tokens)
+
+
+class Sets(NamedTuple):
+    """The paper's four sets, as masks over the tokens."""
+
+    mtrain: Array
+    mtest: Array
+    ftrain: Array
+    ftest: Array
+
+
 class Experiments:
-    """Decisions are indices into `vowels`."""
+    """The classifiers on every split of the tokens."""
 
     def __init__(self, tokens: Tokens, tests: list[Array], seeds: int) -> None:
-        self.tokens, self.tests, self.seeds = tokens, tests, range(seeds)
+        self.tokens, self.tests, self.seeds = tokens, tests, seeds
         self.truth, self.vowels = pd.factorize(tokens.table["label"], sort=True)
         self.tested = np.any(tests, axis=0)
-        self.sexes = [(tokens.table["sex"] == sex).to_numpy() for sex in "mf"]
+        self.men, self.women = ((tokens.table["sex"] == sex).to_numpy() for sex in "mf")
+        self.sets = [
+            Sets(self.men & ~test, self.men & test, self.women & ~test, self.women & test) for test in tests
+        ]
 
     def _decide(self, model: Any, features: str, train: Array, test: Array | slice) -> Array:
         values = self.tokens.features[features]
-        return model.fit(values[train], self.truth[train]).predict(values[test])
+        return clone(model).fit(values[train], self.truth[train]).predict(values[test])
 
-    def _unseen(self, models: list[tuple[Callable[[], Any], str]]) -> Array:
-        """(models, tested tokens): each decision comes from a model that never heard the speaker."""
-        jobs = list(product(range(len(models)), self.tests))
-        results = each(
-            lambda job: self._decide(models[job[0]][0](), models[job[0]][1], ~job[1], job[1]), jobs
-        )
-        decisions = np.empty((len(models), len(self.truth)), int)
-        for (row, test), decided in zip(jobs, results, strict=True):
-            decisions[row, test] = decided
-        return decisions[:, self.tested]
+    def _on_unseen_speakers(self, model: Any, features: str) -> Array:
+        decisions = np.empty(len(self.truth), int)
+        by_split = run_each(lambda test: self._decide(model, features, ~test, test), self.tests)
+        for test, decided in zip(self.tests, by_split, strict=True):
+            decisions[test] = decided
+        return decisions[self.tested]
 
-    def steps(self) -> Array:
-        """Decisions (seeds, steps, 2, tested tokens) of the Gaussian classifier and of CategoryART."""
-        gaussian = self._unseen([(Gaussian, step.features) for step in STEPS.values()])
-        models: list[tuple[Callable[[], Any], str]] = [
-            (partial(step.art, random_state=seed), step.features)
-            for seed in self.seeds
-            for step in STEPS.values()
-        ]
-        art = self._unseen(models).reshape(len(self.seeds), *gaussian.shape)
-        return np.stack(np.broadcast_arrays(gaussian, art), axis=2)
+    def steps(self) -> dict[str, Decisions]:
+        """The decisions at each of `STEPS`."""
+
+        def decide(step: Step) -> Decisions:
+            networks = [step.art(random_state=seed) for seed in range(self.seeds)]
+            art = [self._on_unseen_speakers(network, step.features) for network in networks]
+            return Decisions(self._on_unseen_speakers(Gaussian(), step.features), np.array(art))
+
+        return dict(zip(STEPS, run_each(decide, STEPS.values()), strict=True))
+
+    def _percent_of_sets(self, model: Any, trained_on: str) -> Array:
+        """Accuracy (4,) on each set, pooled over the splits."""
+        right = np.zeros(len(Sets._fields))
+        for sets in self.sets:
+            decided = self._decide(model, "paper", getattr(sets, trained_on), slice(None))
+            right += np.count_nonzero(np.array(sets) & (decided == self.truth), axis=1)
+        return 100 * right / np.count_nonzero(self.sets, axis=(0, 2))
 
     def table_1(self) -> Array | None:
         """Percent (seeds, 4, 4), as in the paper. None unless both sexes can be trained and tested."""
-        sets = np.array([[sex & part for sex in self.sexes for part in (~test, test)] for test in self.tests])
-        if not (sets[:, ::2].any(axis=2).all() and sets.any(axis=(0, 2)).all()):
+        can_train = all(sets.mtrain.any() and sets.ftrain.any() for sets in self.sets)
+        if not (can_train and self.men[self.tested].any() and self.women[self.tested].any()):
             return None
 
-        def percent(job: tuple[Any, int]) -> Array:
-            model, column = job
-            right = [self._decide(model, "paper", own[column], slice(None)) == self.truth for own in sets]
-            return 100 * (sets & np.array(right)[:, None]).sum(axis=(0, 2)) / sets.sum(axis=(0, 2))
+        def rows(model: Any) -> list[Array]:
+            return [self._percent_of_sets(model, trained_on) for trained_on in TRAINING_SETS]
 
-        seeds = range(max(len(self.seeds), FEWEST_ORDERS))
-        gaussian = each(percent, [(Gaussian(), column) for column in (0, 2)])
-        art = each(percent, [(_paper_art(random_state=seed), column) for seed in seeds for column in (0, 2)])
-        return np.array([gaussian + art[2 * seed : 2 * seed + 2] for seed in seeds])
+        networks = [_paper_art(random_state=seed) for seed in range(max(self.seeds, FEWEST_ORDERS))]
+        gaussian, *by_seed = run_each(rows, [Gaussian(), *networks])
+        return np.array([gaussian + art for art in by_seed])

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from lpcore.checks import Array
 from vowels import plots
 from vowels.plots.style import color
 from vowels.studies.paper_b.experiments import Experiments
-from vowels.studies.paper_b.tokens import Array
 from vowels.studies.results import Picture
 
 if TYPE_CHECKING:
@@ -20,10 +20,10 @@ if TYPE_CHECKING:
 def figure_1(study: Experiments) -> Picture:
     values, labels = study.tokens.features["paper"], study.tokens.table["label"].to_numpy()
     known = ~study.tokens.table["test"].to_numpy()
-    men, women = (sex & known for sex in study.sexes)
+    men, women = study.men & known, study.women & known
     both = bool(men.any() and women.any())
     shown = men if both else known
-    u = shown & np.isin(labels, ("uw", "UW", "u"))
+    tokens_of_u = shown & np.isin(labels, ("uw", "UW", "u"))
 
     def ellipses(ax: Axes, rows: Array, **style: Any) -> None:
         names = ("log F1, centred and scaled", "log F2, centred and scaled")
@@ -32,13 +32,15 @@ def figure_1(study: Experiments) -> Picture:
         )
 
     def draw(figure: Figure) -> None:
-        panels = figure.subplots(1, 1 + both, squeeze=False)[0]
-        panels[0].scatter(values[u, 1], values[u, 0], s=12, color=color(1), linewidths=0, alpha=0.7)
+        panels = figure.subplots(1, 2 if both else 1, squeeze=False)[0]
+        panels[0].scatter(
+            values[tokens_of_u, 1], values[tokens_of_u, 0], s=12, color=color(1), linewidths=0, alpha=0.7
+        )
         ellipses(panels[0], shown, ink=color(0), linewidth=2)
         if both:
             ellipses(panels[1], women, ink=color(3), linewidth=1, symbols=False)
             ellipses(panels[1], men, ink=color(0), linewidth=2)
-            panels[0].set_title(f"(a) Men, with their {u.sum():,} tokens of u")
+            panels[0].set_title(f"(a) Men, with their {tokens_of_u.sum():,} tokens of u")
             panels[1].set_title("(b) Men (thick) and women (thin)")
 
     note = (
