@@ -14,14 +14,14 @@ from typing import NamedTuple
 import numpy as np
 
 from lpcore.checks import Array, Floats, frozen
-from lpcore.kernels.simd.vector import aligned, padded
+from lpcore.kernels.simd.vector import aligned
 from lpcore.kernels.weights import line_search, ranking
 from lpcore.kernels.weights.line_search import EVERYONE, WorkingSet
-from lpcore.parallel import run_blocks, run_each
+from lpcore.parallel import run_each
 from lpcore.weights.result import WeightSearch, result_at
 from lpcore.weights.rules import first_choices
 from lpcore.weights.samples import Samples
-from lpcore.weights.scores import Scores, for_kernels, is_readable
+from lpcore.weights.working_set import MOST_COMPETITORS, Point, evaluate, standings_at, working_set
 
 
 class _Sweep(NamedTuple):
@@ -41,30 +41,22 @@ class _Schedule(NamedTuple):
 # The schedules were chosen on simulated members of many kinds, as the shortest that stay ahead of greedy
 # selection. bench/test_fusion.py checks that on other draws.
 _ON_A_DRAW = _Schedule([_Sweep(math.inf, 0.1), _Sweep(4, 0.2)])
-_NEAR_THE_BEST = [
-    _Schedule([_Sweep(2, 0.4), _Sweep(1, 0.3)]),
-    _Schedule([_Sweep(1, 0.2), _Sweep(0.5, 0), _Sweep(0.25, 0)], 120),
-]
+_THINNING = _Schedule([_Sweep(math.inf, 0.3)])
+_SETTLING = _Schedule([_Sweep(2, 0.4), _Sweep(1, 0.3)])
+_FINISHING = _Schedule([_Sweep(1, 0.2), _Sweep(0.5, 0), _Sweep(0.25, 0)], 120)
+_EXPLORING = _Schedule([_Sweep(4, 0.1), _Sweep(2, 0), _Sweep(1, 0), _Sweep(0.5, 0)], 240)
 _ON_ALL_SAMPLES = _Schedule([_Sweep(math.inf, 0.1), _Sweep(4, 0.1), _Sweep(math.inf, 0), _Sweep(1, 0)], 400)
+_ONLY_UPWARDS = _Schedule([_Sweep(1, 0), _Sweep(0.25, 0)], 200)
 _RESTART = [_Sweep(0.5, 0), _Sweep(0.25, 0)]
 _JITTER = 0.15  # a restart begins at the best weights, each times a random factor of about this spread
 
-_FEW_PAIRS = 1 << 15  # up to so many, the working set is all samples against all classes
+_FEW_PAIRS = 1 << 16  # up to so many, the working set is all samples against all classes
 _DRAWN_SAMPLES = 1024
-_DRAWN_COMPETITORS = 12
 _NEAR_SHARE = 0.15
-_FEWEST_NEAR = 2048
+_FEWEST_NEAR = 5000
+_SAMPLES_OF_FURTHER_ROUNDS, _MOST_FURTHER_ROUNDS = 30_000, 3
+_GREEDY_ROUNDS = 25
 _MOST_MARGINS = 1 << 23
-_PIECE_SCORES = 1 << 16
-
-
-class _Point(NamedTuple):
-    """Weights, and how all samples stand there."""
-
-    weights: Floats
-    correct: list[int]  # the units that are right in each condition
-    merit: float
-    standings: ranking.Standings
 
 
 class _Climbed(NamedTuple):
@@ -75,77 +67,19 @@ class _Climbed(NamedTuple):
 _best = partial(max, key=attrgetter("merit"))  # the first of equals
 
 
-def _standings(scores: Scores, y: Array, weights: Floats, competitors: int) -> ranking.Standings:
-    """One pass over the members that have weight."""
-    room = padded(scores.samples)
-    out = ranking.Standings(np.empty(room), np.empty(room), np.empty((competitors, room)))
-    labels = np.zeros(room, np.intp)
-    labels[: len(y)] = y
-    size = padded(_PIECE_SCORES // scores.classes + 1)
-    weighted = [(scores.by_member[m], weights[m]) for m in np.flatnonzero(weights)]
-
-    def work(start: int, stop: int) -> None:
-        scratch, memory = ranking.new_scratch(scores.classes, competitors), aligned(size, scores.classes)
-        for first in range(start, stop, size):
-            fused = memory[: stop - first]
-            fused.fill(0)
-            for member, weight in weighted:
-                ranking.add_member(for_kernels(member[first : first + len(fused)]), weight, fused)
-            ranking.rank_classes(fused[None], labels, scratch, out, first)
-
-    run_blocks(work, scores.samples, (0.4 * len(weighted) + 1) * scores.classes, multiple=size)
-    return out
-
-
-def _evaluate(samples: Samples, weights: Floats) -> _Point:
-    scores, y, _ = samples.data
-    # The more classes there are, the more of them come close to the top: 2 of 13 are kept, and 4 of 40.
-    competitors = min(max(round(math.sqrt(scores.classes) / 1.5), 2), _DRAWN_COMPETITORS, scores.classes - 1)
-    standings = _standings(scores, y, weights, competitors)
-    correct = samples.units_by_condition(standings.right[: samples.count] != 0)
-    return _Point(weights, correct, samples.merit(correct)[1], standings)
-
-
-def _working_set(
-    samples: Samples, rows: Array, competitors: Array, others_right: Array | None = None
-) -> WorkingSet:
-    """These samples, with their competitors (kept, rows). A mask (samples,) says which others are right."""
-    scores, y, _ = data = samples.pooled.data
-    count = len(rows)
-    filled = np.minimum(np.arange(padded(count)), count - 1)  # the last sample fills the last vector
-    rows, competitors = rows[filled], np.ascontiguousarray(competitors[:, filled], np.intp)
-    margins = aligned(scores.members, *competitors.shape, zeroed=False)
-
-    def places(positions: Array) -> ranking.Places:
-        return ranking.Places(positions * scores.classes + y[rows], positions * scores.classes + competitors)
-
-    in_whole, in_copy = places(rows), places(np.arange(len(rows)))
-
-    def gather(m: int) -> None:
-        member = scores.by_member[m]
-        if is_readable(member):
-            ranking.gather_margins(for_kernels(member), in_whole, margins[m])
-        else:
-            ranking.gather_margins(for_kernels(member[rows]), in_copy, margins[m])
-
-    run_each(gather, range(scores.members), 10 * count)
-    units = data.units_of(rows)
-    units[count:] = 0
-    if not samples.worst:
-        return WorkingSet(margins, units, np.zeros(len(rows), np.intp), np.zeros(1, np.int64))
-    outside = np.zeros(len(samples.conditions), np.int64)
-    if others_right is not None:
-        np.add.at(outside, samples.condition_indices, data.units_of(slice(0, samples.count)) * others_right)
-    return WorkingSet(margins, units, samples.condition_indices[rows], outside)
+def _fused(working: WorkingSet, weights: Floats) -> Floats:
+    """The margins (competitors, samples) at these weights."""
+    fused = aligned(*working.margins.shape[1:])
+    for m in np.flatnonzero(weights):
+        ranking.add_member(frozen(working.margins[m]), weights[m], fused)
+    return fused
 
 
 def _sweep(
     working: WorkingSet, start: Floats, sweeps: list[_Sweep], takers: Array, rng: np.random.Generator
 ) -> _Climbed:
     weights = start.copy()
-    fused, scratch = aligned(*working.margins.shape[1:]), line_search.new_scratch(working)
-    for m in np.flatnonzero(weights):
-        ranking.add_member(frozen(working.margins[m]), weights[m], fused)
+    fused, scratch = _fused(working, weights), line_search.new_scratch(working)
     for reach, smoothing in sweeps:
         weighted = np.flatnonzero(weights)
         moves = np.full((2, len(takers), 2), EVERYONE)
@@ -157,9 +91,9 @@ def _sweep(
     return _Climbed(line_search.merit_here(working, fused, scratch), weights / weights.sum())
 
 
-def _climb(working: WorkingSet, start: Floats, schedule: _Schedule) -> _Climbed:
+def _climb(working: WorkingSet, start: Floats, schedule: _Schedule, seed: int = 0) -> _Climbed:
     """Counts are rugged near their top, so restarts from close by often end a little higher."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     best = _sweep(working, start, schedule.sweeps, np.arange(len(start)), rng)
     weighted = np.flatnonzero(best.weights)
     for _ in range(schedule.restart_lines // (2 * len(_RESTART) * max(len(weighted), 2))):
@@ -168,10 +102,34 @@ def _climb(working: WorkingSet, start: Floats, schedule: _Schedule) -> _Climbed:
     return best
 
 
+def _greedy_selection(working: WorkingSet) -> Floats:
+    """Caruana's ensemble selection: each round adds the member that helps most, repeats allowed."""
+    total, picks = np.zeros_like(working.margins[0]), np.zeros(len(working.margins))
+    rounds = []
+    for _ in range(_GREEDY_ROUNDS):
+        counts = [working.units @ ((total + margins).min(axis=0) > 0) for margins in working.margins]
+        total += working.margins[np.argmax(counts)]
+        picks[np.argmax(counts)] += 1
+        rounds.append(_Climbed(max(counts), picks / picks.sum()))
+    return _best(rounds).weights
+
+
 def _equal_weights(chosen: Array, members: int) -> Floats:
     weights = np.zeros(members)
     weights[chosen] = 1 / len(chosen)
     return weights
+
+
+def _thinned(working: WorkingSet, weights: Floats) -> Floats:
+    """The best mixture of the weights, and of versions that leave out their light members.
+
+    Many weak members together can do harm, where no line for one of them shows a gain above the noise.
+    """
+    heavy = weights >= np.square(weights).sum() / 2  # for k equal weights, half of 1 / k
+    versions = np.array([weights, weights * heavy, heavy])
+    versions /= versions.sum(axis=1, keepdims=True)
+    as_members = working._replace(margins=np.array([_fused(working, each) for each in versions]))
+    return np.einsum("v,vm->m", _climb(as_members, np.eye(3)[0], _THINNING).weights, versions)
 
 
 def _climb_from_starts(samples: Samples, ranked: Array, whole: bool) -> Floats:
@@ -181,21 +139,23 @@ def _climb_from_starts(samples: Samples, ranked: Array, whole: bool) -> Floats:
     starts = [_equal_weights(ranked[:count], scores.members) for count in counts]
     rows = np.arange(samples.count)
     if not whole:
-        size = max(_DRAWN_SAMPLES, _DRAWN_SAMPLES * _DRAWN_COMPETITORS // (2 * scores.classes))
-        size = min(size, samples.count, _MOST_MARGINS // (scores.members * _DRAWN_COMPETITORS))
+        size = max(_DRAWN_SAMPLES, _DRAWN_SAMPLES * MOST_COMPETITORS // (2 * scores.classes))
+        size = min(size, samples.count, _MOST_MARGINS // (scores.members * MOST_COMPETITORS))
         rows = np.sort(np.random.default_rng(0).choice(samples.count, size, replace=False))
-    if whole or scores.classes - 1 <= _DRAWN_COMPETITORS:
+    if whole or scores.classes - 1 <= MOST_COMPETITORS:
         competitors = (y[rows] + np.arange(1, scores.classes)[:, None]) % scores.classes
     else:
         few = starts[len(starts) // 2]
-        competitors = _standings(scores.of_samples(rows), y[rows], few, _DRAWN_COMPETITORS).competitors
-    climb = partial(
-        _climb, _working_set(samples, rows, competitors), schedule=_ON_ALL_SAMPLES if whole else _ON_A_DRAW
-    )
-    return _best(run_each(climb, starts, 1e5 * scores.members)).weights
+        competitors = standings_at(scores.of_samples(rows), y[rows], few, MOST_COMPETITORS).competitors
+    working = working_set(samples, rows, competitors)
+    climb = partial(_climb, working, schedule=_ON_ALL_SAMPLES if whole else _ON_A_DRAW)
+    climbed = run_each(climb, starts, 1e5 * scores.members)
+    if whole:
+        climbed.append(_climb(working, _greedy_selection(working), _ONLY_UPWARDS))
+    return _best(climbed).weights
 
 
-def _climb_near(samples: Samples, point: _Point, schedule: _Schedule) -> Floats:
+def _climb_near(samples: Samples, point: Point, schedule: _Schedule, seed: int) -> Floats:
     """Climb on the samples that are nearest to changing sides at the point."""
     right, distance, competitors = (each[..., : samples.count] for each in point.standings)
     size = max(_FEWEST_NEAR, int(_NEAR_SHARE * samples.count))
@@ -203,8 +163,8 @@ def _climb_near(samples: Samples, point: _Point, schedule: _Schedule) -> Floats:
     near = np.zeros(samples.count, bool)
     near[np.argpartition(distance, size - 1)[:size]] = True
     rows = np.flatnonzero(near)
-    working = _working_set(samples, rows, competitors[:, rows], (right != 0) & ~near)
-    return _climb(working, point.weights, schedule).weights
+    working = working_set(samples, rows, competitors[:, rows], (right != 0) & ~near)
+    return _climb(working, _thinned(working, point.weights), schedule, seed).weights
 
 
 def search_by_climbing(samples: Samples) -> WeightSearch:
@@ -217,11 +177,13 @@ def search_by_climbing(samples: Samples) -> WeightSearch:
         return result_at(samples, _equal_weights(ranked, scores.members))
 
     whole = samples.count * (scores.classes - 1) <= min(_FEW_PAIRS, _MOST_MARGINS // scores.members)
-    best = _evaluate(samples, _climb_from_starts(samples, ranked, whole))
-    best = _best(best, _evaluate(samples, _equal_weights(ranked, scores.members)))
+    best = evaluate(samples, _climb_from_starts(samples, ranked, whole))
+    best = _best(best, evaluate(samples, _equal_weights(ranked, scores.members)))
     if merits.max() > best.merit:
-        best = _evaluate(samples, _equal_weights(ranked[:1], scores.members))
+        best = evaluate(samples, _equal_weights(ranked[:1], scores.members))
     if not whole:
-        for schedule in _NEAR_THE_BEST:
-            best = _best(best, _evaluate(samples, _climb_near(samples, best, schedule)))
+        # The fewer the samples, the more rugged their counts are, and the less a round costs.
+        further_rounds = min(_SAMPLES_OF_FURTHER_ROUNDS // samples.count, _MOST_FURTHER_ROUNDS)
+        for seed, schedule in enumerate([_SETTLING, _FINISHING, *[_EXPLORING] * further_rounds]):
+            best = _best(best, evaluate(samples, _climb_near(samples, best, schedule, seed)))
     return replace(result_at(samples, best.weights, best.correct), exhaustive=False)

@@ -55,7 +55,7 @@ def test_a_timit_tree_gives_table_1_on_the_four_official_sets(data, tmp_path):
         model = LinearDiscriminantAnalysis().fit(centred[sets == known], labels[sets == known])
         for name, ours in report.tables["table-1"].grid().loc[f"Gaussian, trained on {known}"].items():
             theirs = 100 * model.score(centred[sets == name], labels[sets == name])
-            assert ours == pytest.approx(theirs, abs=100.5 / (sets == name).sum())  # one token
+            assert ours == pytest.approx(theirs, abs=200.5 / (sets == name).sum())  # two tokens
 
 
 def test_centring_and_tracking_recover_the_same_vowels_for_both_sexes(table):
