@@ -27,24 +27,24 @@ def synthesize(folder: Path) -> None:
     for speaker, own in list(table.groupby("speaker"))[:3]:
         own = own.sample(REPEATS * len(own), replace=True, random_state=0)
         formants = np.c_[own[["F1", "F2", "F3"]], np.tile([3600, 4500], (len(own), 1))]
-        formants *= random.normal(1, 0.03, formants.shape)
+        formants = formants * random.normal(1, 0.03, formants.shape)
         sounds = lpcore.synthesize_vowels(
-            formants, [70, 90, 130, 180, 230], own["f0"], rate=RATE, length=LENGTH
+            formants, [70, 90, 130, 180, 230], own["F0"], rate=RATE, length=LENGTH
         )
         signal = np.pad(sounds * np.hanning(LENGTH) ** 0.3, ((0, 0), (PAUSE, PAUSE))).ravel()
-        soundfile.write(folder / f"speaker{speaker}.wav", lpcore.add_noise(signal, 32, random_state=0), RATE)
+        soundfile.write(folder / f"man{speaker}.wav", lpcore.add_noise(signal, 32, random_state=0), RATE)
         starts = PAUSE + (LENGTH + 2 * PAUSE) * np.arange(len(own))
         lines = (
             f"{start} {start + LENGTH} {label}\n" for start, label in zip(starts, own["label"], strict=True)
         )
-        (folder / f"speaker{speaker}.phn").write_text("".join(lines))
+        (folder / f"man{speaker}.phn").write_text("".join(lines))
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as driver:
         path = Path(folder, "review.html")
         synthesize(Path(folder))
-        vowels.review(vowels.measure(folder), path, count=60)
+        vowels.review(vowels.measure(folder), path, count=60, labels="ih|eh|ae|ah")
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1280, "height": 720})
         page.goto(path.as_uri())

@@ -12,9 +12,9 @@ from lpcore import checks, clips
 from lpcore.checks import Array, Floats, Indices
 from lpcore.kernels.pitch.autocorrelation_peaks import window_for
 from lpcore.kernels.pitch.choice import pitch_rows
-from lpcore.kernels.pitch.cues import WIDEST, Analysis, Times, new_scratch
+from lpcore.kernels.pitch.cues import Analysis, Times, new_scratch
 from lpcore.kernels.pitch.preparation import lay_down, place_times
-from lpcore.kernels.signal.decimation import lowpass_taps
+from lpcore.kernels.signal.decimation import WIDEST, lowpass_taps, new_buffer
 from lpcore.kernels.simd.vector import padded
 from lpcore.lp.framing import readable
 from lpcore.parallel import run_blocks
@@ -62,8 +62,11 @@ def prepare(
     taps, block = lowpass_taps(rate, _CUTOFF * analysis.rate), padded(round(_LOUDNESS_BLOCK * rate), WIDEST)
 
     def work(first: int, stop: int) -> None:
+        buffer = new_buffer(taps, step)
         for i in range(first, stop):
-            lay_down(readable(signals[i]), taps, step, block, margin, joined[bounds[i] : bounds[i + 1]])
+            lay_down(
+                readable(signals[i]), taps, step, block, margin, buffer, joined[bounds[i] : bounds[i + 1]]
+            )
 
     run_blocks(work, len(signals), _SAMPLE_NS * len(joined) / len(signals))
     times = Times(*np.empty((3, len(seconds)), np.int64))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lpcore.checks import Array, Floats
-from lpcore.kernels.signal.decimation import decimate, lowpass_taps
+from lpcore.kernels.signal.decimation import decimate, lowpass_taps, new_buffer
 from lpcore.lp.framing import frames
 from lpcore.lp.spectra import power_spectrum
 from lpcore.parallel import run_blocks
@@ -43,7 +43,8 @@ class Sonority(NamedTuple):
 def _band_powers(signal: Array, rate: float) -> Floats:
     """(frames, bands), the loudest at 1. Frames with samples that are not finite count as silent."""
     low_rate = np.empty(int(len(signal) * _RATE / rate) + _WINDOW)
-    decimate(signal, lowpass_taps(rate, _RATE / 2), rate / _RATE, 1.0, _WINDOW // 2, low_rate)
+    taps, step = lowpass_taps(rate, _RATE / 2), rate / _RATE
+    decimate(signal, taps, step, 1.0, _WINDOW // 2, new_buffer(taps, step), low_rate)
     low_rate -= np.median(np.nan_to_num(low_rate[::101]))
     stack = frames(low_rate, _WINDOW, round(STEP * _RATE))
     first_bins = np.rint(_EDGES * _SIZE / _RATE).astype(int)

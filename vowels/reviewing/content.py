@@ -20,7 +20,9 @@ _NUMBERS = "start", "end", "confidence", "outlier"
 
 def _plain(values: Floats, decimals: int = 0) -> Any:
     """Nested lists for JSON, which has no NaN."""
-    return np.where(np.isfinite(values), np.round(values, decimals), None).tolist()
+    plain = np.round(values, decimals).astype(object)
+    plain[~np.isfinite(values)] = None
+    return plain.tolist()
 
 
 def _middle(where: list[Place]) -> int:

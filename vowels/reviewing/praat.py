@@ -101,8 +101,8 @@ def _textgrid(tokens: list[_Token], duration: float) -> str:
             ("IntervalTier", "vowels", _intervals(layer, first, last)),
             ("TextTier", "formants", points),
         ]:
-            head = [f'"{kind}"', _quoted(prefix + name), repr(first), repr(last), str(len(items))]
-            tiers.append("\n".join(head + items))
+            heading = [f'"{kind}"', _quoted(prefix + name), repr(first), repr(last), str(len(items))]
+            tiers.append("\n".join(heading + items))
     head = (
         f'File type = "ooTextFile"\nObject class = "TextGrid"\n\n{first!r}\n{last!r}\n<exists>\n{len(tiers)}'
     )

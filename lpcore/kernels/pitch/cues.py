@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lpcore.kernels.pitch.autocorrelation_peaks import PEAKS, Window, autocorrelate, find_peaks
-from lpcore.kernels.signal.decimation import variance
+from lpcore.kernels.signal.decimation import WIDEST, variance
 from lpcore.kernels.simd.compile import Array, kernel
 from lpcore.kernels.simd.elementary import log
 from lpcore.kernels.simd.lanes import write_rows
@@ -24,8 +24,6 @@ from lpcore.kernels.simd.vector import (
     put,
     splat,
 )
-
-WIDEST = 16  # lanes on any processor: stretches of samples are multiples of this
 
 # A time has long frames at these many steps from it, and then a brief frame of its own.
 _STEPS = -2, -1, 2, 1, 0, 0
@@ -151,7 +149,7 @@ def _describe_levels(signal: Array, short_length: int, scratch: Scratch) -> None
     for place in range(_LEVELS):
         shift = (place - middle) * short_length * 2 // 3 - short_length // 2
         for row in range(width):
-            power = variance(signal, scratch.centres[row] + shift, short_length)
+            power = variance(signal, scratch.centres[row] + shift, short_length, signal)
             cues[(_FIRST_LEVEL + place) * width + row] = power
         put(cues, _FIRST_LEVEL + place, 0.4 * log(abs(get(cues, _FIRST_LEVEL + place)) + _QUIETEST))
     here = get(cues, _FIRST_LEVEL + middle)

@@ -8,11 +8,11 @@ from lpcore.kernels.simd.compile import Array, kernel
 
 
 @kernel(inner=True)
-def _loudest_power(signal: Array, length: int) -> float:
+def _loudest_power(signal: Array, length: int, like: Array) -> float:
     """The highest variance that three blocks in a row reach, as a click's do not; failing that, one block."""
     lasting = briefly = before = earlier = 0.0
     for start in range(0, signal.size - length + 1, length):
-        power = variance(signal, start, length)
+        power = variance(signal, start, length, like)
         if not power < np.inf:
             power = 0.0
         lasting, briefly = max(lasting, min(power, before, earlier)), max(briefly, power)
@@ -21,10 +21,12 @@ def _loudest_power(signal: Array, length: int) -> float:
 
 
 @kernel
-def lay_down(signal: Array, taps: Array, step: float, block: int, margin: int, out: Array) -> None:
+def lay_down(
+    signal: Array, taps: Array, step: float, block: int, margin: int, buffer: Array, out: Array
+) -> None:
     """Decimate a signal, scaled so that its loudest blocks of `block` samples have a power of 1."""
-    loudest = _loudest_power(signal, block)
-    decimate(signal, taps, step, 1 / np.sqrt(loudest) if loudest > 0 else 1.0, margin, out)
+    loudest = _loudest_power(signal, block, out)
+    decimate(signal, taps, step, 1 / np.sqrt(loudest) if loudest > 0 else 1.0, margin, buffer, out)
 
 
 @kernel
