@@ -30,6 +30,7 @@ def same_voice(samples: Samples, spans: Array, one: int, other: int) -> bool:
         for first, last in np.minimum(spans, spans[:, :1] + _FRAMES_COMPARED)[:_TOKENS_COMPARED].tolist()
     ]
     pair = np.nan_to_num(np.concatenate(stretches)[:, [one, other]].astype(float), posinf=0, neginf=0)
+    pair /= abs(pair).max(initial=0) or 1
     pair -= pair.mean(axis=0)
     delay = round(_LONGEST_DELAY_SECONDS * samples.rate)
     spectra = np.fft.rfft(pair, 1 << (len(pair) + delay).bit_length(), axis=0)

@@ -200,7 +200,9 @@ class ClipCutter:
                 continue
             for tokens in [run] if stretch else [[token] for token in run]:
                 first, last = self._bounds(tokens)
-                yield from self._clip(signal[first - origin : last - origin], first, tokens, True)
+                own = signal[first - origin : last - origin]
+                # Neighbours' margins overlap, so work that changes its samples in place needs a copy.
+                yield from self._clip(own if self._cutting.raw else own.copy(), first, tokens, True)
 
     def _bounds(self, tokens: list[_Token]) -> tuple[int, int]:
         """The samples from the first token's margin to the last one's."""

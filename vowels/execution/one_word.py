@@ -41,6 +41,8 @@ def locate_vowel(signal: Array, rate: int) -> tuple[float, float]:
         raise AudioError(
             Status.RATE_TOO_LOW.because(f"{rate:,} Hz, and finding a vowel needs {_LOWEST_RATE:,}")
         )
+    if signal.dtype.kind == "f":  # so that powers neither overflow nor vanish
+        signal = signal / abs(signal).max()
     start, end = map(float, find_vowel(signal, rate))
     peaks = lpcore.find_vowels(signal, rate) * FRAME_RATE // rate
     lengths = peaks[:, 1] - peaks[:, 0]

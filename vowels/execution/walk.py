@@ -135,6 +135,7 @@ def walk(
         speaker from the channel where their vowels stand out.
     raw : bool
         Hand 16-bit audio over as int16, which is quicker for work that does not depend on the level.
+        Such clips may share samples, so do not change them.
     together : bool
         Hand work a list of clips at one rate, which spares many small calls.
     margin : float

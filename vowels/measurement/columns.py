@@ -79,8 +79,7 @@ def named_columns(settings: Settings, tokens: pd.DataFrame, walked: Walk, measur
     walked.status[walked.ok & no_formants] = Status.NO_FORMANTS.value
     failed = ~walked.ok
     for name, values in columns.items():
-        rounded = values.astype(float).round(_TIME_DECIMALS if name == "duration" else _DECIMALS)
-        rounded[failed] = np.nan
-        columns[name] = rounded
+        decimals = _TIME_DECIMALS if name == "duration" else _DECIMALS
+        columns[name] = np.where(failed, np.nan, values).astype(float, copy=False).round(decimals)
     place_in_audio = {"channel": _channels(walked), "audio_offset": walked.offsets.round(_TIME_DECIMALS)}
     return {"start": starts, "end": ends, **columns, **place_in_audio, "status": walked.status}

@@ -50,7 +50,7 @@ def _on_clips(settings: Settings, clips: list[Clip]) -> Arrays:
     }
 
 
-def gathered_for(name: str, walked: Walk, speakers: pd.Series) -> Gathered:
+def _gathered_for(name: str, walked: Walk, speakers: pd.Series) -> Gathered:
     """The part of a walk's results that belongs to one measure."""
     prefix = f"{name}."
     arrays = {
@@ -68,7 +68,7 @@ def _rounds(speakers: pd.Series, size: int) -> list[Array]:
     return [np.flatnonzero(rounds == number) for number in np.unique(rounds)]
 
 
-def walks(source: Source, settings: Settings, running: Running) -> Iterator[tuple[pd.DataFrame, Walk]]:
+def _walks(source: Source, settings: Settings, running: Running) -> Iterator[tuple[pd.DataFrame, Walk]]:
     """Some whole speakers' tokens and the measures' arrays for them, until all have had their turn."""
     done = 0
 
@@ -103,13 +103,11 @@ def walks(source: Source, settings: Settings, running: Running) -> Iterator[tupl
 def measure_tokens(source: Source, settings: Settings, running: Running) -> pd.DataFrame:
     """For each token: `start`, `end`, the measures' columns, `channel`, `audio_offset` and `status`."""
     parts = []
-    for tokens, walked in walks(source, settings, running):
+    for tokens, walked in _walks(source, settings, running):
         measured = [
-            measure.finish(settings, gathered_for(name, walked, tokens["speaker"]))
+            measure.finish(settings, _gathered_for(name, walked, tokens["speaker"]))
             for name, measure in _wanted(settings).items()
         ]
-        parts.append(
-            pd.DataFrame(named_columns(settings, tokens, walked, measured), tokens.index, copy=False)
-        )
+        parts.append(pd.DataFrame(named_columns(settings, tokens, walked, measured), tokens.index))
         del walked  # before the next round takes as much memory
     return parts[0] if len(parts) == 1 else pd.concat(parts).sort_index()

@@ -13,7 +13,7 @@ from vowels.execution.planning import stated_channels
 from vowels.execution.unlabelled import with_found_vowels
 from vowels.execution.walk import Progress
 from vowels.io.audio import Channel
-from vowels.measurement.earlier import holds_measurements, keep_earlier, with_audio
+from vowels.measurement.earlier import check_earlier, holds_measurements, keep_earlier, with_audio
 from vowels.measurement.finishing import Finishing
 from vowels.measurement.long_table import lengthened
 from vowels.measurement.running import Running, measure_tokens
@@ -42,6 +42,7 @@ def _wide_table(found: Source, settings: Settings, finishing: Finishing, running
     # too gives a token the same row whichever labels are asked for.
     source, selected = found.with_unselected()
     if holds_measurements(source.tokens):
+        check_earlier(source.tokens)
         measured = measure_tokens(with_audio(source), settings, running)
         table, apart = keep_earlier(source.tokens, measured, settings), source.tokens[[]]
     else:

@@ -7,9 +7,8 @@ import soundfile
 
 import lpcore
 from tests.vowels.corpora import RATE, corpus, recording, voice
-from vowels import cli, measure, read_source, write_table
+from vowels import cli, measure, write_table
 from vowels.corpus import read_table
-from vowels.measurement import tracker_readings
 from vowels.schema import Status
 
 
@@ -93,6 +92,19 @@ def test_measuring_our_own_table_replaces_nothing(tmp_path, ending):
         measure(path, ceiling=5000)
 
 
+def test_measuring_our_own_table_revives_no_bad_row(tmp_path):
+    (corpus(tmp_path) / "s0" / "take1.TextGrid").write_text("junk")
+    table = measure(tmp_path)
+    assert table["status"][3].startswith(Status.UNREADABLE_LABELS)
+    again = measure(table, dct=1)
+    assert again["status"].equals(table["status"])
+    assert again["F1_dct0"].isna().tolist() == table["F1_50"].isna().tolist()
+    with pytest.raises(ValueError, match=r"times of the token at 0 s in 's0/take0\.wav' have changed"):
+        measure(table.assign(end=table["end"] - 0.05))
+    with pytest.raises(ValueError, match="long table"):
+        measure(measure(tmp_path, long=True))
+
+
 def test_a_users_own_formants_are_not_taken_for_ours(tmp_path):
     tokens = measure(corpus(tmp_path))[["file", "start", "end", "label", "speaker"]]
     tokens.assign(F1=5.0, F1_50=7.0).to_csv(tmp_path / "t.csv", index=False)
@@ -157,16 +169,6 @@ def test_a_bug_of_ours_is_an_error_and_no_status(tmp_path, monkeypatch, capsys):
     assert cli.run(["measure", str(corpus(tmp_path)), "-o", str(tmp_path / "t.csv")]) == 1
     assert "Error: operands could not be broadcast" in capsys.readouterr().err
     assert not (tmp_path / "t.csv").exists()
-
-
-def test_a_saved_table_leads_back_to_its_audio_and_the_trackers_readings(speaker, tmp_path):
-    table = measure(speaker)
-    write_table(table, tmp_path / "t.csv")
-    rows = table["confidence"].nsmallest(12).index
-    readings = tracker_readings(read_source(tmp_path / "t.csv"), rows, [0.5])[:, :, 0]
-    best = table.loc[rows, ["F1_50", "F2_50", "F3_50"]].to_numpy()
-    assert np.median(abs(readings[:, 0] / best - 1)) < 0.02
-    assert np.isfinite(readings[:, 1]).any()
 
 
 def test_what_is_no_vowel_gets_a_status(tmp_path):

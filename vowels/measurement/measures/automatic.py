@@ -27,7 +27,7 @@ def _candidates(settings: Settings, clips: list[Clip]) -> Arrays:
     return lpcore.formant_candidates(signals, rate, spans, points=settings.track_shares)._asdict()
 
 
-def choose(gathered: Gathered) -> lpcore.AutoFormants:
+def _choose(gathered: Gathered) -> lpcore.AutoFormants:
     """The tracker's answer. Tokens in which it finds no vowel get their status."""
     ok = gathered.status == Status.OK.value
     fields = {**gathered.arrays, "status": np.where(ok, gathered.arrays["status"], lpcore.Status.SILENT)}
@@ -39,7 +39,7 @@ def choose(gathered: Gathered) -> lpcore.AutoFormants:
 
 def _finish(settings: Settings, gathered: Gathered) -> Measured:
     if gathered.arrays:
-        gathered = gathered._replace(arrays=choose(gathered)._asdict())
+        gathered = gathered._replace(arrays=_choose(gathered)._asdict())
     shape = len(settings.track_shares), FORMANTS
     return Measured(
         [
