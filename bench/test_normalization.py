@@ -123,11 +123,13 @@ def test_which_speakers_are_refused(benchmark, data, doc_table):
     tables = {
         "Peterson & Barney": pd.read_csv(PETERSON_BARNEY),
         "Hillenbrand": hillenbrand,
+        "TIMIT sample": vowels.measure(data / "timit_sample", f0=False),
         "ONZE": pd.read_csv(data / "onze/onze_vowels_full.csv.gz").rename(columns={"vowel": "label"}),
     }
     subsets = {
         "All vowels": ".*",
-        "Three corners": "iy|aa|uw|FLEECE|START|THOUGHT",
+        "Three corners": "iy|aa|uw|ux|FLEECE|START|GOOSE",
+        "Five vowels": "iy|eh|aa|ao|uw|ux|FLEECE|DRESS|START|THOUGHT|GOOSE",
         "Front": "iy|ih|eh|ae|FLEECE|KIT|DRESS|TRAP",
         "Back": "aa|ao|uh|uw|LOT|THOUGHT|START|STRUT",
         "Open": "ae|aa|ah|eh|ao|START|STRUT|TRAP|LOT",
@@ -146,7 +148,7 @@ def test_which_speakers_are_refused(benchmark, data, doc_table):
         ):
             shares = [refused(table, pattern, **options) for pattern in subsets.values()]
             rows.append([name, way, *(f"{share:.0%}" for share in shares)])
-            assert shares[0] < 0.01
-            assert min(shares[2:4]) > (0.3 if name == "ONZE" and options else 0.8)
+            assert max(shares[: 1 if options else 3]) < 0.01
+            assert min(shares[3:5]) > (0.3 if name == "ONZE" and options else 0.8)
     benchmark.pedantic(lambda: None)
     doc_table("refused-speakers", ["Data", "Judged with", *subsets], rows)

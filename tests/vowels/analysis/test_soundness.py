@@ -65,3 +65,41 @@ def test_two_tokens_are_too_few_in_the_smallest_table_and_three_corners_will_do(
 def test_a_whole_system_with_an_unusually_high_f1_is_normalised(peterson_barney):
     table = peterson_barney.assign(F1=1.5 * peterson_barney.F1 + 100)
     assert refused(table, "lobanov", label=None, strict=True).empty
+
+
+def running_speech(means, counts):
+    """Six speakers, whose tokens scatter as they do in an interview."""
+    labels = np.tile(np.repeat(list(means), counts), 6)
+    hertz = [means[label] for label in labels] * np.random.default_rng(0).lognormal(0, 0.08, (len(labels), 2))
+    return pd.DataFrame(hertz, columns=["F1", "F2"]).assign(
+        label=labels, speaker=np.repeat(range(6), sum(counts))
+    )
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(
+    "labels",
+    ["iy aa uw", "IY1 AE1 UW1", "FLEECE START GOOSE", "iː ã ʉ", "ɪ ɐ ʊ", "i: A: u:", "ii aa uu", "i1 a4 u3"],
+)
+def test_three_corners_will_do_however_uneven_and_fronted(method, labels):
+    means = dict(zip(labels.split(), [(400, 2150), (720, 1400), (410, 1750)], strict=True))
+    assert refused(running_speech(means, [40, 14, 3]), method).empty
+    assert len(refused(running_speech(means, [200, 2, 2]), method)) == 6
+
+
+def test_marks_of_stress_do_not_make_a_whole_system_of_front_vowels():
+    front = {"IY": (330, 2300), "IH": (450, 2000), "EH": (600, 1850), "AE": (720, 1750)}
+    table = running_speech({vowel + stress: at for vowel, at in front.items() for stress in "012"}, [5] * 12)
+    assert refused(table, "lobanov").tolist() == [Status.TOO_FEW_VOWELS.because("no back vowels")] * 6
+
+
+def test_a_speaker_with_just_enough_tokens_may_have_one_gap(peterson_barney):
+    table = peterson_barney[:20].drop_duplicates("label").query("label in ['iy', 'aa', 'uw']")
+    table = table.assign(F3=[2850, 2500, np.nan])
+    assert normalize_table(table, "nearey1").normalization_status.tolist() == ["ok"] * 3
+    assert normalize_table(table, "nearey1", min_tokens=3).F3_nearey1.isna().all()
+
+
+def test_labels_that_are_words_do_not_make_a_large_table_too_large(peterson_barney):
+    table = pd.concat([peterson_barney] * 10, ignore_index=True)
+    assert refused(table.assign(speaker=table.index // 20, label=table.index), "lobanov").empty

@@ -11,7 +11,7 @@ from lpcore.checks import Array, Floats, integer
 from lpcore.groups import positive_values, rescale_groups
 from vowels.analysis.columns import Groups, in_hertz
 from vowels.analysis.normalization.methods import BARK_PAIRS, Method, bark, reads_labels
-from vowels.analysis.normalization.soundness import default_min_tokens, vowel_faults
+from vowels.analysis.normalization.soundness import too_few_tokens, vowel_faults
 from vowels.analysis.normalization.statistics import (
     Statistics,
     corner_indices,
@@ -139,9 +139,11 @@ def normalize_columns(
     _check(columns, method, labels, options)
     if method.scaling is None:
         return Normalized(_bark_differences(columns), [Status.OK.value] * (len(speakers.names) + 1))
-    if labels is not None:
-        cells = len(speakers.names) * len(labels.names)
+    cells = 0 if labels is None else len(speakers.names) * len(labels.names)
+    if reads_labels(method, options.average):
         integer(cells, "the number of speakers times the number of labels", 0, _MOST_CELLS)
+    elif cells > _MOST_CELLS:
+        labels = None  # so many are words, which say nothing about a speaker's vowels
     if method.corners:
         columns = {key: hertz for key, hertz in columns.items() if key.number <= 2}
 
@@ -149,8 +151,7 @@ def normalize_columns(
     basis = _basis(values if method.log_statistics == method.log_values else _copies(columns, logarithm=True))
     with np.errstate(all="ignore"):  # a speaker with no tokens gets NaN
         statistics = _statistics(basis, method, speakers, labels, options)
-        needed = options.min_tokens or default_min_tokens(statistics, labels, options.strict)
-        too_few = statistics.tokens < needed
+        too_few, needed = too_few_tokens(statistics.tokens, labels, options.min_tokens, options.strict)
         statistics.mean[too_few] = np.nan
         faults = vowel_faults(
             basis,

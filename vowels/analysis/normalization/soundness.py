@@ -3,11 +3,14 @@
 A mean and a deviation measure the voice only if the tokens are spread over the vowel space. From two tokens
 Lobanov's method gives ±0.707 whatever they were, and from front vowels alone it makes back vowels of some.
 
-Whether the tokens reach an edge of the space can be told without labels, and for any size of speaker, from
-how far one formant strays relative to the mean of the other: in a back vowel, for one, F2 comes down to F1.
+Labels that name all three corners of the space settle it, wherever a dialect has those vowels. Otherwise,
+whether the tokens reach an edge can be told for any size of speaker from how far one formant strays
+relative to the mean of the other: in a back vowel, for one, F2 comes down to F1.
 """
 
 import math
+import re
+import unicodedata
 from typing import NamedTuple
 
 import numpy as np
@@ -20,10 +23,17 @@ from vowels.analysis.normalization.statistics import Statistics
 
 # The default for min_tokens, and the least that it becomes in a table too small for that.
 _USUAL_TOKENS, _FEWEST_TOKENS = 8, 3
-# So many vowels are a whole system, however small their space, unless one or two have nearly all the tokens:
-# their variety is the number of equally common vowels that would have the same entropy.
-_WHOLE_SYSTEM, _LEAST_VARIETY = 6, 3
-# Running speech crowds the middle of the space, so from this many unlabelled tokens the wider limits hold.
+# The vowels at or near each corner (close front, open, back), in ARPAbet, Wells's sets, and IPA or SAMPA.
+_CORNERS = (
+    re.compile(r"iy|ih|ey|fleece|kit|face|([iɪyʏeø])\1?"),
+    re.compile(r"ae|trap|bath|palm|start|lot|([aɑæɒɐ{])\1?"),
+    re.compile(r"uw|ux|uh|ow|ao|goose|foot|goat|thought|north|force|([uʊʉɯoɔɤ}])\1?"),
+)
+# Stress, tone, length and diacritics.
+_MARKS = re.compile(r"[\d\s:~/\[\]\u02b0-\u036f]")
+# Labels such as words or numbers name no corner, but so many of them are taken for a whole system.
+_WHOLE_SYSTEM = 6
+# Running speech crowds the middle of the space, so from this many tokens the wider limits hold.
 _RUNNING_SPEECH = 100
 # A speaker stands out as narrow below this share of the spread of the table's median speaker.
 _NARROW = 0.55
@@ -51,12 +61,19 @@ _EDGES = (
 )
 
 
-def default_min_tokens(statistics: Statistics, labels: Groups | None, strict: bool) -> int:
-    """Eight; or, where no speaker has many more and there are few vowels, most of what there is to have."""
-    if strict:
-        return _USUAL_TOKENS
-    most = max(statistics.tokens[:, :-1].max(initial=0), len(labels.names) if labels else 0)
-    return min(max(math.ceil(0.75 * most), _FEWEST_TOKENS), _USUAL_TOKENS)
+def too_few_tokens(
+    tokens: Floats, labels: Groups | None, min_tokens: int | None, strict: bool
+) -> tuple[Array, int]:
+    """Which of the counts (formants, speakers) are too low, and how many tokens are needed.
+
+    By default that is eight or, in a table of few tokens and few vowels, most of what there is to have;
+    and a speaker who has just enough may lack a formant in one of them.
+    """
+    if min_tokens is not None:
+        return tokens < min_tokens, min_tokens
+    most = max(tokens[:, :-1].max(initial=0), len(labels.names) if labels else 0)
+    needed = _USUAL_TOKENS if strict else min(max(math.ceil(0.75 * most), _FEWEST_TOKENS), _USUAL_TOKENS)
+    return (tokens.max(axis=0) < needed) | (tokens < needed - 1), needed
 
 
 def _in_hertz(statistics: Statistics, logarithms: bool) -> tuple[Floats, Floats]:
@@ -89,6 +106,24 @@ def _tokens_by_vowel(values: Floats, speakers: Groups, labels: Groups) -> Floats
     return group_moments([values], cells, shape[0] * shape[1]).size.reshape(shape)[:, :-1]
 
 
+def _named_corners(labels: Groups) -> Array:
+    """(labels, 3): which corner of the space each label names, if any."""
+    bare = [_MARKS.sub("", unicodedata.normalize("NFD", str(label))).lower() for label in labels.names]
+    return np.array([[bool(corner.fullmatch(label)) for corner in _CORNERS] for label in bare])
+
+
+def _whole_systems(counts: Floats, corners: Array | None) -> Array:
+    """Which speakers' labels show that they span the space. counts: (speakers, labels).
+
+    One vowel must not have nearly all the tokens. So their variety is asked for as well: the number of
+    equally common vowels that would have the same entropy must be half of those that are required.
+    """
+    variety = np.exp(entr(counts / counts.sum(axis=1, keepdims=True)).sum(axis=1))
+    if corners is None:
+        return ((counts > 0).sum(axis=1) >= _WHOLE_SYSTEM) & (variety >= _WHOLE_SYSTEM / 2)
+    return (counts @ corners > 0).all(axis=1) & (variety >= len(_CORNERS) / 2)
+
+
 def _labels_part_the_tokens(columns: list[Floats], speakers: Groups, labels: Groups) -> bool:
     """Whether labels explain over a quarter of the variance of F1 or F2 within speakers, as vowels do."""
     count, width = len(speakers.names) + 1, len(labels.names) + 1
@@ -119,19 +154,23 @@ def vowel_faults(
         return faults
     middles = [own[len(own) // 2] for own in basis[:2] if own]
     labelled = whole = np.zeros(len(speakers.names) + 1, bool)
-    if labels is not None and middles:
+    phonetic = False
+    if labels is not None and labels.names and middles:
         counts = _tokens_by_vowel(middles[0], speakers, labels)
         labelled = 2 * counts.sum(axis=1) > statistics.tokens[:2].max(axis=0)
         vowels = (counts > 0).sum(axis=1)
-        variety = np.exp(entr(counts / counts.sum(axis=1, keepdims=True)).sum(axis=1))
-        whole = labelled & (vowels >= _WHOLE_SYSTEM) & (variety >= _LEAST_VARIETY)
+        corners = _named_corners(labels)
+        phonetic = corners.any(axis=1).mean() > 0.25  # a list of words may hold "foot" by chance
+        whole = labelled & _whole_systems(counts, corners if phonetic else None)
         for speaker in np.flatnonzero(labelled[:-1] & (vowels[:-1] < min_vowels)).tolist():
             faults[speaker] = f"{vowels[speaker]}, where {min_vowels} are needed"
     if len(middles) < 2:
         return faults
 
     mean, deviation = _in_hertz(statistics, logarithms)
-    missed = _missed_edges(mean, deviation, ~labelled & (statistics.tokens[0] >= _RUNNING_SPEECH))
+    missed = _missed_edges(
+        mean, deviation, ~(labelled & phonetic) & (statistics.tokens[0] >= _RUNNING_SPEECH)
+    )
     suspect = missed.any(axis=0) & ~whole
     if suspect.any() and not strict:
         # The limits hold for F1 and F2 of vowels. Before they overrule a user, the table must bear that out:
