@@ -21,18 +21,19 @@ def timit_sized(features, train=TRAIN, test=TEST, classes=CLASSES):
 
 
 def numpy_pnn(X, y, queries, spread):
-    """One matrix product, one exp and one sum for each block that fits the cache."""
-    rate = np.log(2) / spread**2
-    left = np.column_stack([queries, -rate * (queries**2).sum(axis=1), np.ones(len(queries))])
-    sums = np.zeros((len(queries), y.max() + 1))
+    """One matrix product, one exp2 and one sum for each block that fits the cache, in the precision of X."""
+    X, queries = X / float(spread), queries / float(spread)
+    left = np.column_stack([queries, -(queries**2).sum(axis=1), np.ones_like(queries[:, 0])])
+    sums, ones = np.zeros((len(queries), y.max() + 1), X.dtype), np.ones(1024, X.dtype)
+    step = (512 if X.shape[1] > 32 else 256) // X.itemsize * 2
     for c in range(sums.shape[1]):
         rows = X[y == c]
-        right = np.vstack([2 * rate * rows.T, np.ones(len(rows)), -rate * (rows**2).sum(axis=1)])
+        right = np.vstack([2 * rows.T, np.ones_like(rows[:, 0]), -(rows**2).sum(axis=1)])
         for start in range(0, len(rows), 1024):
             part = right[:, start : start + 1024].copy()
-            for first in range(0, len(queries), 48):
-                block = left[first : first + 48] @ part
-                sums[first : first + 48, c] += np.exp(block, out=block).sum(axis=1)
+            for first in range(0, len(queries), step):
+                block = left[first : first + step] @ part
+                sums[first : first + step, c] += np.exp2(block, out=block) @ ones[: block.shape[1]]
     return sums / sums.sum(axis=1, keepdims=True)
 
 

@@ -7,11 +7,10 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from classifiers.blas import serial_blas as serial_blas
 from classifiers.labels import checked_labels, encode_labels, group_numbers, merge_labels
 from classifiers.persistence import Saveable, State
 from classifiers.weights import row_weights, sample_weights
-from lpcore.checks import Array, Floats, frozen, integer
+from lpcore.checks import Array, Floats, frozen, integer, precision
 from lpcore.learn.examples import Examples
 
 MAX_FEATURES = 2**16
@@ -70,6 +69,10 @@ class Classifier(Saveable, ClassifierMixin, BaseEstimator):
     def _probabilities(self, X: Floats) -> Floats:
         raise NotImplementedError
 
+    def _single(self) -> bool:
+        """Whether it predicts in float32."""
+        return bool(precision(getattr(self, "dtype", np.float64)) == np.float32)
+
     def _is_plain(self, X: Any) -> bool:
         """Whether X can skip scikit-learn's conversions, which cost more than a small call's own work."""
         return (
@@ -78,7 +81,7 @@ class Classifier(Saveable, ClassifierMixin, BaseEstimator):
             and X.ndim == 2
             and X.size > 0
             and not hasattr(self, "feature_names_in_")
-            and bool(np.isfinite(X).all())
+            and bool(not np.isinf(X).any() if self._allows_nan else np.isfinite(X).all())
         )
 
     def _validate(self, *data: Any, **options: Any) -> Any:
@@ -91,7 +94,7 @@ class Classifier(Saveable, ClassifierMixin, BaseEstimator):
             check_is_fitted(self)
         if not (self._is_plain(X) and X.shape[1] == self.n_features_in_):
             X = self._validate(X, reset=False, ensure_min_samples=0)
-        return frozen(X)
+        return frozen(X, np.float32 if X.dtype == np.float32 and self._single() else np.float64)
 
     def _examples(self, X: Any, y: Any, *, reset: bool = True) -> tuple[Floats, Array, Array]:
         """Checked features, their classes, and each row's class index.

@@ -13,7 +13,7 @@ from lpcore.checks import Array, Floats, choice, integer, number, real_array
 from lpcore.learn.examples import Examples
 from lpcore.learn.gaussian.estimation import Normals, estimate
 from lpcore.learn.gaussian.moments import Moments, add_rows, no_moments, widened
-from lpcore.learn.gaussian.prediction import discriminant, probabilities
+from lpcore.learn.gaussian.prediction import Predictor
 
 MAX_FEATURES = 2048
 MAX_COVARIANCE_ENTRIES = 2**26
@@ -157,7 +157,7 @@ class Gaussian(Classifier, kind="classifiers.Gaussian"):
 
     def _adopt(self, moments: Moments, normals: Normals, priors: Floats, classes: Array) -> None:
         self.__dict__.update(
-            _discriminant=discriminant(normals, priors),
+            _predictor=Predictor(normals, priors),
             _moments=moments,
             _normals=normals,
             priors_=priors,
@@ -165,7 +165,7 @@ class Gaussian(Classifier, kind="classifiers.Gaussian"):
         )
 
     def _probabilities(self, X: Floats) -> Floats:
-        return probabilities(self._discriminant, self._normals, self.priors_, X)
+        return self._predictor.probabilities(X)
 
     def _state(self) -> dict[str, Any]:
         return super()._state() | {

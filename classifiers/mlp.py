@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 from typing import Any, Self
 
-from numpy.typing import ArrayLike
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
 from classifiers.base import Classifier
 from classifiers.parameters import flag, generator, is_auto, wants_scaling
 from classifiers.persistence import State
-from lpcore.checks import Floats, choice, integer, number
+from lpcore.checks import Floats, choice, integer, number, precision
 from lpcore.learn.mlp.network import (
     INITIALIZERS,
-    MAX_WEIGHT,
     Network,
+    largest_weight,
     layer_sizes,
     layers,
     outputs,
@@ -55,6 +56,8 @@ class MLP(Classifier, kind="classifiers.MLP"):
         For "adam": the deviation of fresh Gaussian noise on the scaled features of each batch.
     class_weight : dict or "balanced", optional
         A factor for each label's rows. "balanced" gives every class the same total weight.
+    dtype : np.float64 or np.float32, default np.float64
+        Of the weights, the training and the probabilities. Float32 is about twice as quick.
 
     Attributes
     ----------
@@ -87,6 +90,7 @@ class MLP(Classifier, kind="classifiers.MLP"):
         early_stopping: bool = True,
         noise: float = 0.0,
         class_weight: Any = None,
+        dtype: DTypeLike = np.float64,
     ) -> None:
         self.hidden = hidden
         self.solver = solver
@@ -101,6 +105,7 @@ class MLP(Classifier, kind="classifiers.MLP"):
         self.early_stopping = early_stopping
         self.noise = noise
         self.class_weight = class_weight
+        self.dtype = dtype
 
     def fit(
         self,
@@ -169,7 +174,11 @@ class MLP(Classifier, kind="classifiers.MLP"):
             decay=None if is_auto(self.decay) else number(self.decay, "decay", 0, 1e9),
             noise=number(self.noise, "noise", 0, 1e9),
             early_stopping=flag(self.early_stopping, "early_stopping"),
+            dtype=precision(self.dtype),
         )
+
+    def _single(self) -> bool:
+        return bool(self._network.weights.dtype == np.float32)
 
     def _probabilities(self, X: Floats) -> Floats:
         values = outputs(self._network, X)
@@ -190,7 +199,9 @@ class MLP(Classifier, kind="classifiers.MLP"):
     def _restore(self, state: State) -> None:
         super()._restore(state)
         sizes = layer_sizes(self.n_features_in_, state.value("hidden", list), len(self.classes_))
-        weights = state.array("weights", (weight_count(sizes),), low=-MAX_WEIGHT, high=MAX_WEIGHT)
+        dtype = precision(self.dtype)
+        limit = largest_weight(dtype)
+        weights = state.array("weights", (weight_count(sizes),), low=-limit, high=limit).astype(dtype)
         scaling = state.array("scaling", (2, self.n_features_in_))
         self._network = Network(
             scaling, sizes, weights, state.value("relu", bool), state.value("softmax", bool)

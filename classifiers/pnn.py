@@ -3,17 +3,16 @@
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from classifiers.base import Classifier
 from classifiers.labels import group_names
 from classifiers.parameters import given_spread, wants_scaling
 from classifiers.persistence import State
 from classifiers.weights import class_factors
-from lpcore.checks import Array, Floats, integer, number
+from lpcore.checks import Array, Floats, integer, number, precision
 from lpcore.learn.examples import Examples
 from lpcore.learn.pnn.memory import Memory, joined, thinned
-from lpcore.learn.pnn.patterns import probabilities
 
 
 class PNN(Classifier, kind="classifiers.PNN"):
@@ -33,6 +32,8 @@ class PNN(Classifier, kind="classifiers.PNN"):
         `fit` keeps so many random rows, and a few of each rare class, which bounds the time for a query.
     class_weight : dict or "balanced", optional
         A factor for each label's rows. "balanced" gives every class the same total weight.
+    dtype : np.float64 or np.float32, default np.float64
+        Of the probabilities. Float32 is quicker, and stays within 1e-4 of float64.
 
     Attributes
     ----------
@@ -54,12 +55,14 @@ class PNN(Classifier, kind="classifiers.PNN"):
         tolerance: float = 5e-10,
         max_patterns: int | None = None,
         class_weight: Any = None,
+        dtype: DTypeLike = np.float64,
     ) -> None:
         self.spread = spread
         self.scale = scale
         self.tolerance = tolerance
         self.max_patterns = max_patterns
         self.class_weight = class_weight
+        self.dtype = dtype
 
     def fit(
         self,
@@ -138,6 +141,7 @@ class PNN(Classifier, kind="classifiers.PNN"):
 
     def _remember(self, examples: Examples, classes: Array) -> Memory:
         number(self.tolerance, "tolerance", 0, 0.1)
+        precision(self.dtype)
         spread, factors = (
             given_spread(self.spread),
             class_factors(self.class_weight, classes, examples.totals()),
@@ -146,7 +150,7 @@ class PNN(Classifier, kind="classifiers.PNN"):
 
     def _probabilities(self, X: Floats) -> Floats:
         tolerance = number(self.tolerance, "tolerance", 0, 0.1)
-        return probabilities(self._memory.patterns, X, len(self.classes_), tolerance)
+        return self._memory.probabilities(X, tolerance, self._single())
 
     def _state(self) -> dict[str, Any]:
         memory, examples = self._memory, self._memory.examples

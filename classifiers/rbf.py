@@ -2,13 +2,14 @@
 
 from typing import Any, Self
 
-from numpy.typing import ArrayLike
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
 from classifiers.base import Classifier
 from classifiers.blas import serial_blas
 from classifiers.parameters import given_spread, is_auto, wants_scaling
 from classifiers.persistence import State
-from lpcore.checks import Floats, choice, integer, number
+from lpcore.checks import Floats, choice, integer, number, precision
 from lpcore.learn.rbf.network import Predictor, RadialNetwork
 from lpcore.learn.rbf.training import MAX_UNITS, Options, train
 
@@ -37,6 +38,8 @@ class RBF(Classifier, kind="classifiers.RBF"):
         What the output layer finally minimises. "auto" is "log" unless a goal or a ridge is given.
     class_weight : dict or "balanced", optional
         A factor for each label's rows. "balanced" gives every class the same total weight.
+    dtype : np.float64 or np.float32, default np.float64
+        Of prediction; training is always in float64. Float32 is quicker, and stays within 1e-3.
 
     Attributes
     ----------
@@ -66,6 +69,7 @@ class RBF(Classifier, kind="classifiers.RBF"):
         selection: str = "ols",
         loss: str = "auto",
         class_weight: Any = None,
+        dtype: DTypeLike = np.float64,
     ) -> None:
         self.spread = spread
         self.scale = scale
@@ -75,6 +79,7 @@ class RBF(Classifier, kind="classifiers.RBF"):
         self.selection = selection
         self.loss = loss
         self.class_weight = class_weight
+        self.dtype = dtype
 
     def fit(
         self,
@@ -118,9 +123,10 @@ class RBF(Classifier, kind="classifiers.RBF"):
             Unbounded values, in the order of `classes_`.
         """
         X = self._rows(X)
-        return self._predictor.outputs(X)
+        return self._predictor.outputs(X, 0.0, self._single())
 
     def _options(self) -> Options:
+        precision(self.dtype)
         spread = given_spread(self.spread)
         goal = None if self.goal is None else number(self.goal, "goal", 0)
         ridge = None if is_auto(self.ridge) else number(self.ridge, "ridge", 0, 1e12)
@@ -144,7 +150,7 @@ class RBF(Classifier, kind="classifiers.RBF"):
         self.spread_, self.ridge_, self.temperature_ = network.spread, network.ridge, network.temperature
 
     def _probabilities(self, X: Floats) -> Floats:
-        return self._predictor.outputs(X, self.temperature_)
+        return self._predictor.outputs(X, self.temperature_, self._single())
 
     def _state(self) -> dict[str, Any]:
         return super()._state() | self._network._asdict()

@@ -12,6 +12,7 @@ from lpcore.checks import Array
 from lpcore.files import StrPath
 
 _MAX_TEXT_BYTES = 2**26
+_PRECISIONS = {"float32": np.float32, "float64": np.float64}
 
 _KINDS: dict[str, type["Saveable"]] = {}
 
@@ -94,6 +95,8 @@ def _encode(value: Any, arrays: dict[str, Array]) -> Any:
     if isinstance(value, Saveable) and value._kind:
         state = named(value._state()) if _is_fitted(value) else None
         return {"model": {"kind": value._kind, "parameters": named(value._parameters()), "state": state}}
+    if isinstance(value, np.dtype | type) and value in (float, *_PRECISIONS.values()):
+        return {"dtype": np.dtype(value).name}
     if isinstance(value, np.generic):
         value = value.item()
     if value is None or isinstance(value, bool | int | float | str):
@@ -134,6 +137,8 @@ def _decode(node: Any, arrays: dict[str, Array]) -> Any:
         if body not in arrays:
             raise ValueError(f"the array {body!r} is missing")
         return arrays.pop(body)  # once only, so that a small file cannot stand for a large model
+    if tag == "dtype":
+        return _PRECISIONS[body]
     if tag == "bytes":
         return bytes.fromhex(body)
     if not isinstance(body, list):

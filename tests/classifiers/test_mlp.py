@@ -9,6 +9,7 @@ from lpcore.learn.examples import Examples
 from lpcore.learn.mlp.network import INITIALIZERS, Network, weight_count
 from lpcore.learn.mlp.network import outputs as network_outputs
 from lpcore.learn.mlp.solvers import gdx, workspace
+from lpcore.learn.tiling import read_only
 from tests.twins import classifiers as twin
 from tests.twins.classifiers import blobs
 
@@ -35,7 +36,7 @@ def test_outputs_equal_the_twins_and_the_gradient_its_differences(sizes, relu, s
 
     assert_allclose(network_outputs(network, X), outputs(weights), atol=1e-9)
     space = workspace(network)
-    squares = add_gradient(Inputs(X, y, shares, np.empty(0)), np.arange(77), network, space)
+    squares = add_gradient(Inputs(X, y, shares, np.empty(0)), np.arange(77), read_only(network), space)
     assert squares == pytest.approx(shares @ ((outputs(weights) - targets) ** 2).sum(axis=1))
     differences = [
         (loss(weights + step) - loss(weights - step)) / 2e-6 for step in 1e-6 * np.eye(len(weights))

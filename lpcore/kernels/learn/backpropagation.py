@@ -1,15 +1,35 @@
-"""A perceptron's gradient by backpropagation, and steps of Adam along it."""
+"""A perceptron's gradient by backpropagation, and steps of Adam along it.
+
+A batch is BATCH rows, in as many tiles as that takes. Each tile has a line for every input and unit, and
+then as many lines again for their errors, the slopes of the loss.
+"""
 
 from typing import NamedTuple
 
 from lpcore.kernels.learn.perceptron import Network, forward
 from lpcore.kernels.simd.compile import Array, kernel
-from lpcore.kernels.simd.tiles import TILE, affine, read_tile
-from lpcore.kernels.simd.vector import LANES, Vec, fma, lane_sum, load, select, splat, sqrt, store
+from lpcore.kernels.simd.tiles import Line, Matrix, add_scaled, affine, read_tile, tile_rows
+from lpcore.kernels.simd.vector import (
+    Vec,
+    broadcast,
+    fetch,
+    fma,
+    get,
+    iota,
+    is_single,
+    lane_sum,
+    lanes,
+    load_transposed,
+    put,
+    select,
+    splat,
+    sqrt,
+    store,
+)
 
 BATCH = 64
-# Powers of two stop here while training, which keeps subnormal numbers, and their slow arithmetic, away.
-_SATURATION = 120.0
+# Lines after the last unit, which `_add_products` may read instead of handling a tail.
+SPARE_LINES = 8
 
 
 class Inputs(NamedTuple):
@@ -20,58 +40,28 @@ class Inputs(NamedTuple):
 
 
 class Workspace(NamedTuple):
-    tiles: Array  # BATCH // TILE pairs of tiles, activations and then errors, filled with ones
-    transposed: Array  # twice the weights' length
-    gradient: Array
+    tiles: Array  # filled with ones
+    transposed: Array  # BATCH vectors
+    gradient: Array  # with a vector to spare
 
 
 class AdamState(NamedTuple):
-    """A value for each weight. These, the weights and the gradient are padded to whole vectors."""
+    """A value for each weight, padded to whole vectors."""
 
+    weights: Array  # the memory of the network's own, which are read-only
     mean: Array  # the running mean of the gradient
     square: Array  # and of its square
     decay: Array  # the penalty
 
 
-@kernel(inner=True)
-def _add_products(
-    tiles: Array, span: int, source: int, inputs: int, errors: int, units: int, gradient: Array, at: int
-) -> None:
-    """gradient[j, k] += the sum over a batch of error line j times input line k. Tiles are `span` apart."""
-    for j in range(0, units, 2):
-        e0, e1 = (errors + j) * TILE, (errors + min(j + 1, units - 1)) * TILE
-        for k in range(0, inputs, 4):
-            x0, x1 = (source + k) * TILE, (source + min(k + 1, inputs - 1)) * TILE
-            x2, x3 = (source + min(k + 2, inputs - 1)) * TILE, (source + min(k + 3, inputs - 1)) * TILE
-            a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = splat(0.0)
-            for t in range(BATCH // TILE):
-                for v in range(4):
-                    i = t * span * TILE + v * LANES
-                    a, b = load(tiles, e0 + i), load(tiles, e1 + i)
-                    x = load(tiles, x0 + i)
-                    a0, b0 = fma(a, x, a0), fma(b, x, b0)
-                    x = load(tiles, x1 + i)
-                    a1, b1 = fma(a, x, a1), fma(b, x, b1)
-                    x = load(tiles, x2 + i)
-                    a2, b2 = fma(a, x, a2), fma(b, x, b2)
-                    x = load(tiles, x3 + i)
-                    a3, b3 = fma(a, x, a3), fma(b, x, b3)
-            sums_a = lane_sum(a0), lane_sum(a1), lane_sum(a2), lane_sum(a3)
-            sums_b = lane_sum(b0), lane_sum(b1), lane_sum(b2), lane_sum(b3)
-            for m in range(4):
-                if k + m < inputs:
-                    gradient[at + j * inputs + k + m] += sums_a[m]
-                    if j + 1 < units:
-                        gradient[at + (j + 1) * inputs + k + m] += sums_b[m]
-
-
 @kernel(inline=True)
 def _add_noise(noise: Array, seed: int, first: int, features: int, tile: Array, line: int) -> None:
+    size = tile_rows(tile)
     for k in range(line, line + features):
         seed = seed * 6364136223846793005 + 1442695040888963407  # Knuth's MMIX generator
         at = ((seed >> 40) & (len(noise) - BATCH)) + first
-        for offset in range(0, TILE, LANES):
-            store(tile, k * TILE + offset, load(tile, k * TILE + offset) + load(noise, at + offset))
+        for offset in range(0, size, lanes(tile)):
+            store(tile, k * size + offset, fetch(tile, k * size + offset) + fetch(noise, at + offset))
 
 
 @kernel(inline=True)
@@ -79,28 +69,68 @@ def _output_errors(
     inputs: Inputs, picks: Array, first: int, network: Network, tiles: Array, outputs: int, errors: int
 ) -> Vec:
     """Put the loss's slope at each output into the lines from `errors` on. Returns the squared errors."""
+    size, classes = tile_rows(tiles), network.sizes[-1]
     # Biases have no errors, so the lines on either side are free for the rows' labels and weights.
-    labels, weights = (errors - 1) * TILE, (errors + network.sizes[-1]) * TILE
-    for i in range(TILE):
+    labels, weights = (errors - 1) * size, (errors + classes) * size
+    for i in range(size):
         row = picks[min(first + i, len(picks) - 1)]
         weight = inputs.weights[row] if len(inputs.weights) else 1.0
         tiles[labels + i], tiles[weights + i] = inputs.labels[row], weight if first + i < len(picks) else 0.0
-    squares = splat(0.0)
-    for offset in range(0, TILE, LANES):
-        label, weight = load(tiles, labels + offset), load(tiles, weights + offset)
-        for c in range(network.sizes[-1]):
-            output = load(tiles, (outputs + c) * TILE + offset)
-            error = output - select(label == c, 1.0, 0.0)
-            squares = fma(error * weight, error, squares)
+    squares = splat(0.0, tiles)
+    for offset in range(0, size, lanes(tiles)):
+        label, row_weight = fetch(tiles, labels + offset), fetch(tiles, weights + offset)
+        for c in range(classes):
+            output = fetch(tiles, (outputs + c) * size + offset)
+            error = select(label == c, output - 1.0, output)
+            squares = fma(error * row_weight, error, squares)
             slope = error if network.softmax else error * output * (1.0 - output)
-            store(tiles, (errors + c) * TILE + offset, slope * weight)
+            store(tiles, (errors + c) * size + offset, slope * row_weight)
     return squares
+
+
+@kernel(inline=True)
+def _four_units(tiles: Array, at: int) -> Line:
+    """One row's value in each of four lines."""
+    size = tile_rows(tiles)
+    a, b = broadcast(tiles, at), broadcast(tiles, at + size)
+    return a, b, broadcast(tiles, at + 2 * size), broadcast(tiles, at + 3 * size)
+
+
+@kernel(inner=True)
+def _add_products(space: Workspace, matrix: Matrix, source: int, errors: int) -> None:
+    """gradient[j, k] += the sum over a batch of error line j times input line k.
+
+    Here lanes are inputs, a vector of them at a time, so that no sum has to be taken across lanes.
+    """
+    tiles, transposed, gradient = space
+    size, width, columns = tile_rows(tiles), lanes(tiles), matrix.inputs + 1
+    span, zero = len(tiles) // BATCH, splat(0.0, tiles)
+    for k in range(0, columns, width):
+        inside = iota(tiles) < columns - k  # the lanes beyond add 0 to the next unit's weights
+        for row in range(0, BATCH, width):
+            square = load_transposed(
+                tiles, size, (row // size * span + source + k) * size + row % size, tiles
+            )
+            for i in range(width):
+                put(transposed, row + i, select(inside, square[i], 0.0))
+        for j in range(0, matrix.outputs, 8):
+            low = high = (zero, zero, zero, zero)
+            for t in range(BATCH // size):
+                for i in range(size):
+                    x, at = get(transposed, t * size + i), (t * span + errors + j) * size + i
+                    low = add_scaled(low, x, _four_units(tiles, at))
+                    high = add_scaled(high, x, _four_units(tiles, at + 4 * size))
+            sums = low + high
+            for m in range(8):
+                if j + m < matrix.outputs:
+                    at = matrix.start + (j + m) * columns + k
+                    store(gradient, at, fetch(gradient, at) + sums[m])
 
 
 @kernel(inline=True)
 def _backward(network: Network, space: Workspace, line: int) -> None:
     """From the errors of the outputs, which start at a line, add every layer's gradient."""
-    sizes, weights, tiles, transposed = network.sizes, network.weights, space.tiles, space.transposed
+    sizes, tiles = network.sizes, space.tiles
     span = len(tiles) // BATCH
     half, at = span // 2, 0
     for layer in range(1, len(sizes)):
@@ -109,39 +139,45 @@ def _backward(network: Network, space: Workspace, line: int) -> None:
         inputs, units = sizes[layer - 1], sizes[layer]
         below = line - inputs - 1
         at -= units * (inputs + 1)
-        _add_products(tiles, span, below, inputs + 1, half + line, units, space.gradient, at)
-        if layer > 1:
-            for k in range(inputs):
-                for j in range(units):
-                    transposed[k * (units + 1) + j] = weights[at + j * (inputs + 1) + k]
-                transposed[k * (units + 1) + units] = 0.0
-            for base in range(0, span * (BATCH // TILE), span):
-                affine(transposed, 0, units, inputs, tiles, base + half + line, tiles, base + half + below)
-                for i in range((base + below) * TILE, (base + below + inputs) * TILE, LANES):
-                    output = load(tiles, i)
-                    slope = select(output > 0, 1.0, 0.0) if network.relu else output * (1.0 - output)
-                    store(tiles, i + half * TILE, load(tiles, i + half * TILE) * slope)
+        _add_products(space, Matrix(at, units, inputs, False), below, half + line)
+        if layer == 1:
+            break
+        for base in range(0, span * (BATCH // tile_rows(tiles)), span):
+            back = Matrix(at, inputs, units, True)
+            affine(network.weights, back, tiles, base + half + line, tiles, base + half + below)
+            for vector in range(4 * (base + below), 4 * (base + below + inputs)):
+                output, error = get(tiles, vector), get(tiles, vector + 4 * half)
+                error = select(output > 0, error, 0.0) if network.relu else error * (output * (1.0 - output))
+                put(tiles, vector + 4 * half, error)
         line = below
+
+
+@kernel(inner=True)
+def _add_batch(inputs: Inputs, picks: Array, network: Network, space: Workspace) -> float:
+    """Add the gradient of up to BATCH rows' summed loss, and return their summed squared error."""
+    tiles, squares, outputs = space.tiles, splat(0.0, space.tiles), 0
+    span, size = len(tiles) // BATCH, tile_rows(tiles)
+    # Powers of two stop here while training, which keeps subnormal numbers, and their slow arithmetic, away.
+    lowest = -30.0 if is_single(tiles) else -120.0
+    for t in range(BATCH // size):
+        first, base = t * size, t * span
+        read_tile(inputs.rows, picks, first, network.scaling, tiles, base)
+        if len(inputs.noise):
+            _add_noise(inputs.noise, picks[0] * 65537 + picks[-1], first, network.sizes[0], tiles, base)
+        line = forward(network, lowest, tiles, base)
+        squares += _output_errors(inputs, picks, first, network, tiles, line, line + span // 2)
+        outputs = line - base
+    _backward(network, space, outputs)
+    return lane_sum(squares)
 
 
 @kernel
 def add_gradient(inputs: Inputs, picks: Array, network: Network, space: Workspace) -> float:
     """Add the gradient of the picked rows' summed loss, and return their summed squared error."""
-    tiles, squares = space.tiles, splat(0.0)
-    span = len(tiles) // BATCH
-    for batch in range(0, len(picks), BATCH):
-        outputs = 0
-        for t in range(BATCH // TILE):
-            first, base = batch + t * TILE, t * span
-            read_tile(inputs.rows, picks, first, network.scaling, tiles, base)
-            if len(inputs.noise):
-                seed = picks[batch] * 65537 + picks[-1]
-                _add_noise(inputs.noise, seed, t * TILE, network.sizes[0], tiles, base)
-            line = forward(network, -_SATURATION, tiles, base)
-            squares += _output_errors(inputs, picks, first, network, tiles, line, line + span // 2)
-            outputs = line - base
-        _backward(network, space, outputs)
-    return lane_sum(squares)
+    squares = 0.0
+    for first in range(0, len(picks), BATCH):
+        squares += _add_batch(inputs, picks[first : first + BATCH], network, space)
+    return squares
 
 
 @kernel
@@ -155,16 +191,17 @@ def adam_steps(
     after 200 steps.
     """
     squares = 0.0
+    least = 1e-15 if is_single(state.weights) else 1e-30  # keeps a dead unit's moments from being subnormal
     for step in range(len(rates)):
-        squares += add_gradient(inputs, picks[step * BATCH : (step + 1) * BATCH], network, space)
-        for i in range(0, len(network.weights), LANES):
-            weight = load(network.weights, i)
-            # The 1e-30 keeps the moments of a dead unit from becoming subnormal.
-            slope = fma(load(state.decay, i), weight, fma(load(space.gradient, i), 1 / BATCH, 1e-30))
-            mean = fma(load(state.mean, i), 0.9, slope * 0.1)
-            square = fma(load(state.square, i), 0.99, slope * slope * 0.01)
-            store(network.weights, i, weight - mean * rates[step] / (sqrt(square) + 1e-8))
-            store(state.mean, i, mean)
-            store(state.square, i, square)
-            store(space.gradient, i, 0.0)
+        squares += _add_batch(inputs, picks[step * BATCH : (step + 1) * BATCH], network, space)
+        rate = splat(rates[step], state.weights)
+        for i in range(len(state.weights) // lanes(state.weights)):
+            weight = get(state.weights, i)
+            slope = fma(get(state.decay, i), weight, fma(get(space.gradient, i), 1 / BATCH, least))
+            mean = fma(get(state.mean, i), 0.9, slope * 0.1)
+            square = fma(get(state.square, i), 0.99, slope * slope * 0.01)
+            put(state.weights, i, weight - mean * rate / (sqrt(square) + 1e-8))
+            put(state.mean, i, mean)
+            put(state.square, i, square)
+            put(space.gradient, i, 0.0)
     return squares

@@ -8,17 +8,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lpcore.kernels.learn.radial import BLOCK, NEAR, exponents, read_queries
+from lpcore.kernels.learn.radial import BLOCK, NEAR, exponents, near_in_single, read_queries
 from lpcore.kernels.simd.compile import Array, kernel
 from lpcore.kernels.simd.exp2 import add_exp2
-from lpcore.kernels.simd.tiles import TILE, fill, load_line, store_line, write_tile
+from lpcore.kernels.simd.tiles import (
+    fill,
+    load_line,
+    store_line,
+    tile_rows,
+    write_tile,
+)
 from lpcore.kernels.simd.vector import (
-    LANES,
     Vec,
     any_lane,
     broadcast,
+    fetch,
     fma,
-    load,
+    is_single,
+    lanes,
     maximum,
     select,
     splat,
@@ -26,6 +33,8 @@ from lpcore.kernels.simd.vector import (
 )
 
 TILES = 4
+# In float32, units are multiplied by two to this power, which nearly doubles the range of their exponents.
+_SINGLE_HEADROOM = 90.0
 
 
 class Patterns(NamedTuple):
@@ -41,18 +50,20 @@ class Patterns(NamedTuple):
 
 @kernel(inline=True)
 def tile_slice(scratch: Array, index: int) -> slice:
-    size = (len(scratch) - BLOCK * TILE) // TILES
-    return slice(BLOCK * TILE + index * size, BLOCK * TILE + (index + 1) * size)
+    size = tile_rows(scratch)
+    each = (len(scratch) - BLOCK * size) // TILES
+    return slice(BLOCK * size + index * each, BLOCK * size + (index + 1) * each)
 
 
 @kernel(inner=True)
 def _block_exponents(patterns: Patterns, block: int, plain: bool, tile: Array, buffer: Array) -> int:
     """Put the `exponents` of a block's weighted units into the buffer, and return their number."""
+    size, width = tile_rows(tile), lanes(tile)
     start, stop = patterns.blocks[block, 0], patterns.blocks[block, 1]
     exponents(patterns.units, start, stop, plain, tile, buffer)
     if plain:  # differences leave the constants out
-        for at in range(0, (stop - start) * TILE, LANES):
-            store(buffer, at, load(buffer, at) + broadcast(patterns.log_weights, start + at // TILE))
+        for at in range(0, (stop - start) * size, width):
+            store(buffer, at, fetch(buffer, at) + broadcast(patterns.log_weights, start + at // size))
     return stop - start
 
 
@@ -68,9 +79,10 @@ def _raise_to_highest(buffer: Array, count: int, tile: Array, line: int) -> None
 @kernel(inline=True)
 def _box_exponent(boxes: Array, block: int, tile: Array, offset: int) -> Vec:
     """No unit of the block has a higher exponent."""
-    total, features = splat(0.0), boxes.shape[1]
+    size = tile_rows(tile)
+    total, features = splat(0.0, tile), boxes.shape[1]
     for k in range(features):
-        x, at = load(tile, k * TILE + offset), 2 * (block * features + k)
+        x, at = fetch(tile, k * size + offset), 2 * (block * features + k)
         gap = maximum(maximum(broadcast(boxes, at) - x, x - broadcast(boxes, at + 1)), 0.0)
         total = fma(-gap, gap, total)
     return total
@@ -79,9 +91,10 @@ def _box_exponent(boxes: Array, block: int, tile: Array, offset: int) -> Vec:
 @kernel(inner=True)
 def _reaches(boxes: Array, block: int, tile: Array, line: int) -> bool:
     """Whether, in some row, a unit of the block may reach the exponent in a line."""
+    size, width = tile_rows(tile), lanes(tile)
     found = False
-    for offset in range(0, TILE, LANES):
-        found |= any_lane(_box_exponent(boxes, block, tile, offset) >= load(tile, line * TILE + offset))
+    for offset in range(0, size, width):
+        found |= any_lane(_box_exponent(boxes, block, tile, offset) >= fetch(tile, line * size + offset))
     return found
 
 
@@ -94,8 +107,10 @@ def _set_cutoff(
     buffer: Array,
 ) -> None:
     """The lines after the features: what to take from `exponents`, and the least exponent that matters."""
+    size, width = tile_rows(tile), lanes(tile)
     units, blocks, boxes, floors = patterns.units, patterns.blocks, patterns.boxes, patterns.floors
     shift, cutoff = units.shape[1] - 1, units.shape[1]
+    near = near_in_single(shift) if is_single(tile) else NEAR
     fill(tile, cutoff, 1, -np.inf)
     if plain:
         for block in range(len(blocks)):
@@ -107,27 +122,30 @@ def _set_cutoff(
         for start in range(0, len(floors), BLOCK):
             exponents(floors, start, min(start + BLOCK, len(floors)), plain, tile, buffer)
             _raise_to_highest(buffer, min(BLOCK, len(floors) - start), tile, cutoff)
-    for offset in range(0, TILE, LANES):
-        length, highest = load(tile, shift * TILE + offset), load(tile, cutoff * TILE + offset)
-        store(tile, cutoff * TILE + offset, select(length > NEAR, np.inf, highest - length + margin))
+    for offset in range(0, size, width):
+        length, highest = fetch(tile, shift * size + offset), fetch(tile, cutoff * size + offset)
+        store(tile, cutoff * size + offset, select(length > near, np.inf, highest - length + margin))
         if plain:  # measure from the nearest unit, so that no sum underflows
-            store(tile, shift * TILE + offset, highest)
+            store(tile, shift * size + offset, highest)
+        elif is_single(tile):
+            store(tile, shift * size + offset, length - _SINGLE_HEADROOM)
 
 
 @kernel(inline=True)
 def _add_block(
     buffer: Array, count: int, boxes: Array, block: int, tile: Array, shift: int, line: int
 ) -> None:
-    for offset in range(0, TILE, 2 * LANES):
-        shift_a, shift_b = load(tile, shift * TILE + offset), load(tile, shift * TILE + offset + LANES)
-        a = b = splat(0.0)
+    size, width = tile_rows(tile), lanes(tile)
+    for offset in range(0, size, 2 * width):
+        shift_a, shift_b = fetch(tile, shift * size + offset), fetch(tile, shift * size + offset + width)
+        a = b = splat(0.0, tile)
         for j in range(count):
-            a = add_exp2(a, load(buffer, j * TILE + offset) - shift_a)
-            b = add_exp2(b, load(buffer, j * TILE + offset + LANES) - shift_b)
+            a = add_exp2(a, fetch(buffer, j * size + offset) - shift_a)
+            b = add_exp2(b, fetch(buffer, j * size + offset + width) - shift_b)
         for half in range(2):
-            i = offset + half * LANES
-            wanted = _box_exponent(boxes, block, tile, i) >= load(tile, (shift + 1) * TILE + i)
-            store(tile, line * TILE + i, load(tile, line * TILE + i) + select(wanted, b if half else a, 0.0))
+            i = offset + half * width
+            wanted = _box_exponent(boxes, block, tile, i) >= fetch(tile, (shift + 1) * size + i)
+            store(tile, line * size + i, fetch(tile, line * size + i) + select(wanted, b if half else a, 0.0))
 
 
 @kernel
@@ -140,17 +158,19 @@ def class_sums(
     scratch: Array,
     out: Array,
 ) -> None:
-    """Each class's share of the summed units. Unless plain, NaN for rows that need plain differences.
+    """Each class's share of the summed units. NaN for rows that need float64, or then plain differences.
 
     A row skips the blocks whose units are all below 2**margin times its total, whatever its neighbours do.
     """
+    size, width = tile_rows(scratch), lanes(scratch)
     blocks, boxes = patterns.blocks, patterns.boxes
     features, classes, sums = rows.shape[1], out.shape[1], rows.shape[1] + 2
-    for first in range(0, len(picks), TILES * TILE):
-        tiles = min(TILES, (len(picks) - first + TILE - 1) // TILE)
+    least = 2.0**-80 if is_single(scratch) else 2.0**-900  # far above the floor under each unit
+    for first in range(0, len(picks), TILES * size):
+        tiles = min(TILES, (len(picks) - first + size - 1) // size)
         for t in range(tiles):
             tile = scratch[tile_slice(scratch, t)]
-            read_queries(rows, picks, first + t * TILE, patterns.scaling, plain, tile)
+            read_queries(rows, picks, first + t * size, patterns.scaling, plain, tile)
             _set_cutoff(patterns, margin, plain, tile, scratch)
             fill(tile, sums, classes, 0.0)
         for block in range(len(blocks)):
@@ -161,11 +181,11 @@ def class_sums(
                     _add_block(scratch, count, boxes, block, tile, features, sums + blocks[block, 2])
         for t in range(tiles):
             tile = scratch[tile_slice(scratch, t)]
-            for offset in range(sums * TILE, (sums + 1) * TILE, LANES):
-                total = splat(0.0)
-                for at in range(offset, offset + classes * TILE, TILE):
-                    total += load(tile, at)
-                total = select(total > 2.0**-900, total, np.nan)
-                for at in range(offset, offset + classes * TILE, TILE):
-                    store(tile, at, load(tile, at) / total)
-            write_tile(tile, sums, picks, first + t * TILE, out)
+            for offset in range(sums * size, (sums + 1) * size, width):
+                total = splat(0.0, scratch)
+                for at in range(offset, offset + classes * size, size):
+                    total += fetch(tile, at)
+                total = select(total > least, total, np.nan)
+                for at in range(offset, offset + classes * size, size):
+                    store(tile, at, fetch(tile, at) / total)
+            write_tile(tile, sums, picks, first + t * size, out)

@@ -7,8 +7,17 @@ from typing import NamedTuple
 
 from lpcore.kernels.simd.compile import Array, kernel
 from lpcore.kernels.simd.exp2 import LOG2_E, add_exp2
-from lpcore.kernels.simd.tiles import TILE, affine, read_tile, softmax, write_tile
-from lpcore.kernels.simd.vector import LANES, load, maximum, minimum, splat, store
+from lpcore.kernels.simd.tiles import (
+    Matrix,
+    affine,
+    largest,
+    lowest_power,
+    read_tile,
+    softmax,
+    tile_rows,
+    write_tile,
+)
+from lpcore.kernels.simd.vector import fetch, lanes, maximum, minimum, splat, store
 
 
 class Network(NamedTuple):
@@ -27,27 +36,29 @@ def forward(network: Network, lowest: float, tile: Array, line: int) -> int:
 
     No sigmoid or softmax falls below about 2**lowest.
     """
+    size, width = tile_rows(tile), lanes(tile)
     at, sizes = 0, network.sizes
     for layer in range(1, len(sizes)):
         inputs, units, hidden = sizes[layer - 1], sizes[layer], layer < len(sizes) - 1
-        affine(network.weights, at, inputs, units, tile, line, tile, line + inputs + 1)
+        affine(network.weights, Matrix(at, units, inputs, False), tile, line, tile, line + inputs + 1)
         at += units * (inputs + 1)
         line += inputs + 1
         if network.softmax and not hidden:
             softmax(tile, line, units, lowest)
         elif network.relu and hidden:
-            for i in range(line * TILE, (line + units) * TILE, LANES):
-                store(tile, i, minimum(maximum(load(tile, i), 0.0), 1e100))
+            for i in range(line * size, (line + units) * size, width):
+                store(tile, i, minimum(maximum(fetch(tile, i), 0.0), largest(tile)))
         else:
-            for i in range(line * TILE, (line + units) * TILE, LANES):
-                power = maximum(minimum(load(tile, i) * -LOG2_E, -lowest), lowest)
-                store(tile, i, 1.0 / add_exp2(splat(1.0), power))
+            for i in range(line * size, (line + units) * size, width):
+                power = maximum(minimum(fetch(tile, i) * -LOG2_E, -lowest), lowest)
+                store(tile, i, 1.0 / add_exp2(splat(1.0, tile), power))
     return line
 
 
 @kernel
 def network_outputs(rows: Array, picks: Array, network: Network, tile: Array, out: Array) -> None:
     """The output layer for the picked rows."""
-    for first in range(0, len(picks), TILE):
+    size = tile_rows(tile)
+    for first in range(0, len(picks), size):
         read_tile(rows, picks, first, network.scaling, tile, 0)
-        write_tile(tile, forward(network, -1000.0, tile, 0), picks, first, out)
+        write_tile(tile, forward(network, lowest_power(tile), tile, 0), picks, first, out)

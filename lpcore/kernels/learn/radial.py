@@ -9,18 +9,20 @@ from typing import NamedTuple
 from lpcore.kernels.simd.compile import Array, kernel
 from lpcore.kernels.simd.exp2 import exp2
 from lpcore.kernels.simd.tiles import (
-    TILE,
+    Matrix,
     add_scaled,
     affine,
     fill,
     load_line,
+    lowest_power,
     read_tile,
     softmax,
     squared_length,
     store_line,
+    tile_rows,
     write_tile,
 )
-from lpcore.kernels.simd.vector import LANES, broadcast, fma, load, splat, store
+from lpcore.kernels.simd.vector import broadcast, fetch, fma, is_single, lanes, splat, store
 
 # Units that are taken together, so that their exponents stay in the first cache.
 BLOCK = 64
@@ -36,15 +38,21 @@ class Layer(NamedTuple):
     plain: bool
 
 
+@kernel(inline=True)
+def near_in_single(features: int) -> float:
+    """Up to this |x|**2, the expanded square in float32 is good to 1e-4. Each feature adds a rounding."""
+    return 1500.0 / (features + 3) ** 0.5
+
+
 @kernel(inner=True)
 def exponents(units: Array, start: int, stop: int, plain: bool, tile: Array, buffer: Array) -> None:
     """A line for each unit: for the tile's first lines x, -|x - c|**2 if plain, and else that plus |x|**2."""
     features = units.shape[1] - 1
     if not plain:
-        affine(units, start * (features + 1), features, stop - start, tile, 0, buffer, 0)
+        affine(units, Matrix(start * (features + 1), stop - start, features, False), tile, 0, buffer, 0)
         return
     for j in range(start, stop):
-        a = b = c = d = splat(0.0)
+        a = b = c = d = splat(0.0, tile)
         for k in range(features):
             x, center = load_line(tile, k), broadcast(units, j * (features + 1) + k) * 0.5
             p, q, r, s = x[0] - center, x[1] - center, x[2] - center, x[3] - center
@@ -55,25 +63,27 @@ def exponents(units: Array, start: int, stop: int, plain: bool, tile: Array, buf
 @kernel(inner=True)
 def read_queries(rows: Array, picks: Array, first: int, scaling: Array, plain: bool, tile: Array) -> None:
     """Transpose rows into a tile, and after them a line of what is to be taken from their `exponents`."""
+    size, width = tile_rows(tile), lanes(tile)
     read_tile(rows, picks, first, scaling, tile, 0)
-    for offset in range(0, TILE, LANES):
-        length = splat(0.0) if plain else squared_length(tile, 0, rows.shape[1], offset)
-        store(tile, rows.shape[1] * TILE + offset, length)
+    for offset in range(0, size, width):
+        length = splat(0.0, tile) if plain else squared_length(tile, 0, rows.shape[1], offset)
+        store(tile, rows.shape[1] * size + offset, length)
 
 
 @kernel(inner=True)
 def _activate(units: Array, start: int, plain: bool, tile: Array, buffer: Array) -> int:
     """Put a block's activations into the buffer, and return their number."""
+    size, width = tile_rows(tile), lanes(tile)
     features, count = units.shape[1] - 1, min(BLOCK, len(units) - start)
+    lowest = -60.0 if is_single(tile) else -400.0  # so that no product of two activations is subnormal
     exponents(units, start, start + count, plain, tile, buffer)
-    for offset in range(0, TILE, 2 * LANES):
-        a, b = load(tile, features * TILE + offset), load(tile, features * TILE + offset + LANES)
+    for offset in range(0, size, 2 * width):
+        a, b = fetch(tile, features * size + offset), fetch(tile, features * size + offset + width)
         for j in range(count):
-            at = j * TILE + offset
-            # With this floor, the product of two activations is never subnormal.
-            x, y = exp2(load(buffer, at) - a, -400.0), exp2(load(buffer, at + LANES) - b, -400.0)
+            at = j * size + offset
+            x, y = exp2(fetch(buffer, at) - a, lowest), exp2(fetch(buffer, at + width) - b, lowest)
             store(buffer, at, x)
-            store(buffer, at + LANES, y)
+            store(buffer, at + width, y)
     return count
 
 
@@ -83,12 +93,13 @@ def activations(rows: Array, picks: Array, layer: Layer, scratch: Array, out: Ar
 
     scratch: BLOCK + features + 1 lines.
     """
-    buffer, tile, width = scratch[: BLOCK * TILE], scratch[BLOCK * TILE :], out.shape[1] // TILE
-    for first in range(0, len(picks), TILE):
+    size = tile_rows(scratch)
+    buffer, tile, tiles = scratch[: BLOCK * size], scratch[BLOCK * size :], out.shape[1] // size
+    for first in range(0, len(picks), size):
         read_queries(rows, picks, first, layer.scaling, layer.plain, tile)
         for start in range(0, len(layer.units), BLOCK):
             for j in range(_activate(layer.units, start, layer.plain, tile, buffer)):
-                store_line(out, (start + j) * width + first // TILE, load_line(buffer, j))
+                store_line(out, (start + j) * tiles + first // size, load_line(buffer, j))
 
 
 @kernel
@@ -106,19 +117,21 @@ def radial_outputs(
     weights: for each BLOCK units a (classes, those units + 1) matrix, flat; the biases add up.
     scratch: BLOCK + features + 1 + 2 * classes lines.
     """
-    buffer, tile = scratch[: BLOCK * TILE], scratch[BLOCK * TILE :]
+    size = tile_rows(scratch)
+    buffer, tile = scratch[: BLOCK * size], scratch[BLOCK * size :]
     classes, part = out.shape[1], rows.shape[1] + 1
-    total, factor = part + classes, splat(1 / temperature if temperature else 1.0)
-    for first in range(0, len(picks), TILE):
+    total, factor = part + classes, splat(1 / temperature if temperature else 1.0, scratch)
+    for first in range(0, len(picks), size):
         read_queries(rows, picks, first, layer.scaling, layer.plain, tile)
         fill(tile, total, classes, 0.0)
         for start in range(0, len(layer.units), BLOCK):
             count = _activate(layer.units, start, layer.plain, tile, buffer)
-            affine(weights, start // BLOCK * classes * (BLOCK + 1), count, classes, buffer, 0, tile, part)
+            matrix = Matrix(start // BLOCK * classes * (BLOCK + 1), classes, count, False)
+            affine(weights, matrix, buffer, 0, tile, part)
             for c in range(classes):
                 store_line(
                     tile, total + c, add_scaled(load_line(tile, total + c), factor, load_line(tile, part + c))
                 )
         if temperature:
-            softmax(tile, total, classes, -1000.0)
+            softmax(tile, total, classes, lowest_power(tile))
         write_tile(tile, total, picks, first, out)

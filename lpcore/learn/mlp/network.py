@@ -5,14 +5,18 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from lpcore.checks import Array, Floats, integer
 from lpcore.kernels.learn.perceptron import Network, network_outputs
-from lpcore.learn.tiling import over_tiles
+from lpcore.learn.tiling import over_tiles, read_only
 
 MAX_LAYERS, MAX_UNITS, MAX_WEIGHTS = 32, 2**14, 2**24
-# With larger weights, a layer's sums could overflow.
-MAX_WEIGHT = 1e150
+
+
+def largest_weight(dtype: DTypeLike) -> float:
+    """With larger weights, a layer's sums could overflow."""
+    return 1e18 if dtype == np.float32 else 1e150
 
 
 def weight_count(sizes: Array) -> int:
@@ -71,13 +75,14 @@ def row_operations(network: Network) -> int:
     return len(network.weights) + 20 * tile_lines(network)
 
 
-def outputs(network: Network, X: Floats) -> Floats:
-    """The output layer (rows, classes)."""
-    out = np.empty((len(X), network.sizes[-1]))
+def outputs(network: Network, X: Array) -> Array:
+    """The output layer (rows, classes), in the precision of the weights."""
+    network, out = read_only(network), np.empty((len(X), network.sizes[-1]), network.weights.dtype)
     over_tiles(
         lambda part, tile: network_outputs(X, part, network, tile, out),
         np.arange(len(X)),
         tile_lines(network),
         row_operations(network),
+        dtype=out.dtype,
     )
     return out

@@ -9,6 +9,7 @@ import numpy as np
 from lpcore.checks import Array, Floats, frozen
 from lpcore.kernels.learn.backpropagation import (
     BATCH,
+    SPARE_LINES,
     AdamState,
     Inputs,
     Workspace,
@@ -16,10 +17,11 @@ from lpcore.kernels.learn.backpropagation import (
     add_gradient,
 )
 from lpcore.kernels.learn.perceptron import Network
-from lpcore.kernels.simd.vector import aligned, padded
+from lpcore.kernels.simd.vector import aligned, lanes, padded
 from lpcore.learn.examples import Examples
 from lpcore.learn.holdout import sample_every_class, scorable
 from lpcore.learn.mlp.network import layers, outputs, row_operations, tile_lines
+from lpcore.learn.tiling import read_only
 from lpcore.parallel import run_blocks
 
 _NONE = np.empty(0)
@@ -38,14 +40,16 @@ class Outcome(NamedTuple):
 
 
 def workspace(network: Network) -> Workspace:
-    tiles = aligned(2 * tile_lines(network) * BATCH)
+    dtype, width = network.weights.dtype, lanes(network.weights)
+    tiles = aligned(2 * (tile_lines(network) + SPARE_LINES) * BATCH, dtype=dtype)
     tiles[:] = 1
-    return Workspace(tiles, np.empty(2 * len(network.weights)), aligned(padded(len(network.weights))))
+    gradient = aligned(padded(len(network.weights), width) + width, dtype=dtype)
+    return Workspace(tiles, aligned(BATCH * width, dtype=dtype), gradient)
 
 
 def _inputs(examples: Examples, noise: Floats) -> Inputs:
     weights = _NONE if examples.weights is None else examples.weights
-    return Inputs(examples.rows, examples.labels, weights, noise)
+    return Inputs(frozen(examples.rows), examples.labels, weights, noise)
 
 
 def _row_ns(network: Network) -> float:
@@ -57,7 +61,11 @@ def gdx(network: Network, examples: Examples, goal: float, max_epochs: int) -> O
 
     The constants are the defaults of MATLAB's traingdx.
     """
-    weights, rows, inputs = network.weights, examples.rows, _inputs(examples, _NONE)
+    weights, rows, inputs = (
+        network.weights,
+        examples.rows,
+        _inputs(examples, np.empty(0, network.weights.dtype)),
+    )
     entries, row_ns, spare = len(rows) * int(network.sizes[-1]), _row_ns(network), [workspace(network)]
     # Half a second's rows at a time, so that few blocks' gradients are held at once.
     waves = np.array_split(np.arange(len(rows)), math.ceil(len(rows) * row_ns / 5e8))
@@ -68,7 +76,7 @@ def gdx(network: Network, examples: Examples, goal: float, max_epochs: int) -> O
         except IndexError:
             space = workspace(network)
         space.gradient[:] = 0
-        squares = add_gradient(inputs, picks[start:stop], network._replace(weights=trial), space)
+        squares = add_gradient(inputs, picks[start:stop], read_only(network._replace(weights=trial)), space)
         gradient = space.gradient[: len(weights)].copy()
         spare.append(space)
         return squares, gradient
@@ -118,13 +126,14 @@ class Adam:
         self, network: Network, examples: Examples, options: AdamOptions, rng: np.random.Generator
     ) -> None:
         self.trained, self.rate, self.rng, size = network.weights, options.rate, rng, len(network.weights)
-        self.network = network._replace(weights=aligned(padded(size)))
-        self.network.weights[:size] = network.weights
-        self.space, self.state = workspace(network), AdamState(*aligned(3, padded(size)))
+        dtype = network.weights.dtype
+        self.state = AdamState(*aligned(4, padded(size, lanes(dtype)), dtype=dtype))
+        self.state.weights[:size] = network.weights
+        self.network, self.space = read_only(network._replace(weights=self.state.weights)), workspace(network)
         for layer in layers(network.sizes, self.state.decay):
             layer[:, :-1] = options.decay / len(examples.rows)
         noise = rng.normal(0, options.noise, 2**13 + BATCH - 1) if options.noise else _NONE
-        self.examples, self.inputs = examples, _inputs(examples, noise)
+        self.examples, self.inputs = examples, _inputs(examples, noise.astype(dtype))
         self.steps, self.error, self.repeats = 0, math.inf, _repeats(examples)
         self._use(np.arange(len(examples.rows)))
 
@@ -143,8 +152,8 @@ class Adam:
             if self.error <= goal:
                 break
         # Repeats multiplied a class's odds, and a softmax's bias undoes exactly that.
-        layers(self.network.sizes, self.network.weights)[-1][:, -1] -= np.log(self.repeats)
-        self.trained[:] = self.network.weights[: len(self.trained)]
+        layers(self.network.sizes, self.state.weights)[-1][:, -1] -= np.log(self.repeats)
+        self.trained[:] = self.state.weights[: len(self.trained)]
         return Outcome(min(math.ceil(self.steps * BATCH / count), max_epochs), self.error)
 
     def _explore(self, held_out: Array, goal: float, length: int, most: int) -> int:
@@ -157,7 +166,7 @@ class Adam:
             return 0
         check_rows, right = frozen(rows[checks]), (np.arange(len(checks)), labels[checks])
         weights = self.examples.weights_of(checks) * self.repeats[labels[checks]]
-        best_loss, best_steps, best = math.inf, 0, self.network.weights.copy()
+        best_loss, best_steps, best = math.inf, 0, self.state.weights.copy()
         self._use(np.flatnonzero(~held_out))
         while (
             self.error > goal
@@ -167,8 +176,8 @@ class Adam:
             self._run(np.full(length, self.rate))
             loss = -np.average(np.log(outputs(self.network, check_rows)[right] + 1e-4), weights=weights)
             if loss < best_loss - _LEAST_GAIN or self.error <= goal:
-                best_loss, best_steps, best = loss, self.steps, self.network.weights.copy()
-        self.network.weights[:] = best
+                best_loss, best_steps, best = loss, self.steps, self.state.weights.copy()
+        self.state.weights[:] = best
         self._use(np.arange(len(rows)))
         return best_steps
 

@@ -8,7 +8,7 @@ import numpy as np
 from lpcore.checks import Floats
 from lpcore.learn.examples import Examples
 from lpcore.learn.holdout import folds
-from lpcore.learn.mlp.network import MAX_WEIGHT, Network, layer_sizes
+from lpcore.learn.mlp.network import Network, largest_weight, layer_sizes
 from lpcore.learn.mlp.solvers import Adam, AdamOptions, Outcome, gdx
 from lpcore.learn.scaling import column_scaling
 
@@ -31,6 +31,7 @@ class Options(NamedTuple):
     decay: float | None
     noise: float
     early_stopping: bool
+    dtype: np.dtype[Any]
 
 
 def default_units(rows: int, features: int, classes: int) -> int:
@@ -52,7 +53,9 @@ def train(examples: Examples, options: Options, rng: np.random.Generator) -> tup
     scaling = (
         column_scaling(X, True) if options.standardize else np.repeat([[0.0], [1.0]], X.shape[1], axis=1)
     )
-    network = Network(scaling, sizes, options.initializer(sizes, X, scaling, rng), options.relu, options.adam)
+    with np.errstate(over="ignore", invalid="ignore"):  # the weights are checked at the end
+        weights = options.initializer(sizes, X, scaling, rng).astype(options.dtype)
+    network = Network(scaling, sizes, weights, options.relu, options.adam)
     if options.adam:
         held_out = None
         if options.early_stopping:
@@ -62,6 +65,6 @@ def train(examples: Examples, options: Options, rng: np.random.Generator) -> tup
         outcome = solver.train(held_out, options.goal, options.max_epochs)
     else:
         outcome = gdx(network, examples, options.goal, options.max_epochs)
-    if not np.abs(network.weights).max() <= MAX_WEIGHT:
+    if not np.abs(network.weights).max() <= largest_weight(options.dtype):
         raise ValueError("the network's weights overflowed: standardise the features with scale=True")
     return network, outcome

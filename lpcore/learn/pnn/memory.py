@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from lpcore.checks import Array, Floats
+from lpcore.checks import Array, Floats, frozen
 from lpcore.learn.examples import Examples
 from lpcore.learn.holdout import sample_every_class
-from lpcore.learn.pnn.patterns import Patterns, lay_out
+from lpcore.learn.pnn.patterns import Patterns, in_single, lay_out, probabilities
 from lpcore.learn.pnn.spread import choose_spread
 from lpcore.learn.scaling import column_scaling, per_spread
 
@@ -58,3 +58,16 @@ class Memory:
     @cached_property
     def patterns(self) -> Patterns:
         return lay_out(self._weighted(), per_spread(self.scaling, self.spread))
+
+    @cached_property
+    def _single_patterns(self) -> Patterns:
+        return in_single(self.patterns)
+
+    def probabilities(self, X: Array, tolerance: float, single: bool) -> Array:
+        """(rows, classes). If single, in float32; rows for which that is too coarse go through float64."""
+        if not single:
+            return probabilities(self.patterns, X, self.examples.classes, tolerance)
+        out = probabilities(self._single_patterns, X, self.examples.classes, tolerance)
+        if len(far := np.flatnonzero(np.isnan(out[:, 0]))):
+            out[far] = probabilities(self.patterns, frozen(X[far]), self.examples.classes, tolerance)
+        return out

@@ -8,11 +8,11 @@ from lpcore.checks import Array, Floats
 from lpcore.kernels.learn.kd_tree import sort_into_leaves
 from lpcore.kernels.learn.parzen import TILES, Patterns, class_sums
 from lpcore.kernels.learn.radial import BLOCK
-from lpcore.kernels.simd.tiles import TILE
+from lpcore.kernels.simd.tiles import tile_rows
 from lpcore.learn.examples import Examples
 from lpcore.learn.holdout import class_order
 from lpcore.learn.scaling import scaled, unit_matrix
-from lpcore.learn.tiling import over_tiles
+from lpcore.learn.tiling import over_tiles, read_only
 from lpcore.parallel import run_each
 
 # With more features than this, bounding boxes rule out too little to pay for themselves.
@@ -63,20 +63,32 @@ def lay_out(examples: Examples, scaling: Floats) -> Patterns:
     return patterns._replace(boxes=boxes, floors=floors)
 
 
-def probabilities(patterns: Patterns, X: Floats, classes: int, tolerance: float) -> Floats:
-    """Each class's share (rows, classes) of the summed units, skipping what cannot move it by `tolerance`."""
-    count, features = len(patterns.units), X.shape[1]
+def in_single(patterns: Patterns) -> Patterns:
+    """The patterns in float32. A unit that overflows is 0 anyway at every row near enough to use them."""
+    names = "units", "log_weights", "boxes", "floors"
+    with np.errstate(over="ignore"):
+        return patterns._replace(**{name: getattr(patterns, name).astype(np.float32) for name in names})
+
+
+def probabilities(patterns: Patterns, X: Array, classes: int, tolerance: float) -> Array:
+    """Each class's share (rows, classes) of the summed units, skipping what cannot move it by `tolerance`.
+
+    It has the precision of the patterns. In float32, a row that needs float64 is NaN.
+    """
+    patterns, dtype = read_only(patterns), patterns.units.dtype
+    count, features, rows = len(patterns.units), X.shape[1], tile_rows(dtype)
     margin = float(np.log2(tolerance) - np.log2(count)) if tolerance else -np.inf
-    picks, out = np.arange(len(X)), np.empty((len(X), classes))
-    if patterns.boxes.size and len(X) > TILE and count > 16 * BLOCK:
+    picks, out = np.arange(len(X)), np.empty((len(X), classes), dtype)
+    if patterns.boxes.size and len(X) > rows and count > 16 * BLOCK:
         # A tile skips a block only if all its rows do, so neighbours should share a tile.
         with np.errstate(over="ignore", invalid="ignore"):
-            _sort_runs(np.nan_to_num(X * patterns.scaling[1]), picks, np.array([0, len(X)]), TILE)
+            _sort_runs(np.nan_to_num(X * patterns.scaling[1]), picks, np.array([0, len(X)]), rows)
 
-    def work(part: Array, tile: Floats) -> None:
+    def work(part: Array, tile: Array) -> None:
         class_sums(X, part, patterns, margin, False, tile, out)
-        if len(far := part[np.isnan(out[part, 0])]):
+        if dtype == np.float64 and len(far := part[np.isnan(out[part, 0])]):
             class_sums(X, far, patterns, margin, True, tile, out)
 
-    over_tiles(work, picks, BLOCK + TILES * (features + 2 + classes), count * (features + 14) / 2, TILES)
+    lines = BLOCK + TILES * (features + 2 + classes)
+    over_tiles(work, picks, lines, count * (features + 14) / 2, TILES, dtype)
     return out

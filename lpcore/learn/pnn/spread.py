@@ -12,7 +12,7 @@ from lpcore.learn.examples import Examples
 from lpcore.learn.holdout import RUN, positions, sample_every_class, scorable
 from lpcore.learn.pnn.patterns import class_blocks, unboxed
 from lpcore.learn.scaling import per_spread, scaled, typical_radius
-from lpcore.learn.tiling import over_tiles
+from lpcore.learn.tiling import over_tiles, read_only
 
 RUNGS = 14
 # Without groups, a row is classified without its neighbours: at most this share of the rows on either side.
@@ -45,7 +45,7 @@ def score_ladder(examples: Examples, near: Neighbourhoods, picks: Array, scaling
     order, _, blocks = class_blocks(examples.labels)
     X, labels, classes = frozen(examples.rows[order]), examples.labels[order], examples.classes
     weights, near = examples.normalized().weights_of(order), near._replace(places=near.places[order])
-    patterns = unboxed(scaled(X, scaling), np.zeros(len(X)), scaling, blocks)
+    patterns = read_only(unboxed(scaled(X, scaling), np.zeros(len(X)), scaling, blocks))
     moved_to = np.empty_like(order)
     moved_to[order] = np.arange(len(order))
 

@@ -9,13 +9,16 @@ from lpcore.kernels.learn.radial import BLOCK, NEAR, Layer, activations, radial_
 from lpcore.kernels.simd.tiles import TILE
 from lpcore.kernels.simd.vector import aligned, padded
 from lpcore.learn.scaling import per_spread, scaled, unit_matrix
-from lpcore.learn.tiling import over_tiles
+from lpcore.learn.tiling import over_tiles, read_only
+
+# Float32 is used if its error in an output, over the temperature, is expected to stay below this.
+_SINGLE_ERROR = 1e-3
 
 
 def layer_on(centers: Floats, scaling: Floats) -> Layer:
     """Gaussian units on unscaled centres, for a scaling that measures in spreads."""
     units = unit_matrix(scaled(centers, scaling))
-    return Layer(scaling, units, plain=bool(units[:, -1].min() < -NEAR))
+    return read_only(Layer(scaling, units, plain=bool(units[:, -1].min() < -NEAR)))
 
 
 def activation_matrix(layer: Layer, X: Floats, picks: Array, extra: int = 0) -> Floats:
@@ -47,6 +50,7 @@ class Predictor(NamedTuple):
     layer: Layer
     weights: Floats  # for each BLOCK units a (classes, those units + 1) matrix, flat; the first has the bias
     classes: int
+    single_is_enough: bool
 
     @classmethod
     def of(cls, network: RadialNetwork) -> Self:
@@ -56,15 +60,29 @@ class Predictor(NamedTuple):
             for first in range(0, len(network.centers), BLOCK)
         ]
         layer = layer_on(network.centers, per_spread(network.scaling, network.spread))
-        return cls(layer, np.concatenate(blocks, axis=None), len(bias))
+        # A unit's rounding error grows with its squared distance from the origin, and a weight multiplies it.
+        with np.errstate(over="ignore"):
+            error = (
+                np.finfo(np.float32).eps * np.linalg.norm(weights * (2 - layer.units[:, -1]), axis=1).max()
+            )
+        enough = error < _SINGLE_ERROR * min(network.temperature, 1) and not layer.plain
+        return cls(layer, np.concatenate(blocks, axis=None), len(bias), bool(enough))
 
-    def outputs(self, X: Floats, temperature: float = 0.0) -> Floats:
-        """The output layer (rows, classes), or for a temperature above 0 its softmax."""
-        out = np.empty((len(X), self.classes))
+    def outputs(self, X: Array, temperature: float, single: bool) -> Array:
+        """The output layer (rows, classes), or for a temperature above 0 its softmax.
+
+        If single, the result is float32, and so is the work unless large weights cancel.
+        """
+        if single and not self.single_is_enough:
+            return self.outputs(frozen(X), temperature, False).astype(np.float32)
+        dtype = np.float32 if single else np.float64
+        layer = read_only(self.layer._replace(units=self.layer.units.astype(dtype, copy=False)))
+        weights, out = frozen(self.weights, dtype), np.empty((len(X), self.classes), dtype)
         over_tiles(
-            lambda part, tile: radial_outputs(X, part, self.layer, self.weights, temperature, tile, out),
+            lambda part, tile: radial_outputs(X, part, layer, weights, temperature, tile, out),
             np.arange(len(X)),
             X.shape[1] + 1 + BLOCK + 2 * self.classes,
-            len(self.layer.units) * (X.shape[1] + 18 + self.classes),
+            len(layer.units) * (X.shape[1] + 18 + self.classes),
+            dtype=dtype,
         )
         return out
