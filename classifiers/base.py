@@ -81,7 +81,7 @@ class Classifier(Saveable, ClassifierMixin, BaseEstimator):
             and X.ndim == 2
             and X.size > 0
             and not hasattr(self, "feature_names_in_")
-            and bool(not np.isinf(X).any() if self._allows_nan else np.isfinite(X).all())
+            and bool(np.isfinite(X).all())
         )
 
     def _validate(self, *data: Any, **options: Any) -> Any:

@@ -1,5 +1,6 @@
 """The probabilistic neural network (Specht 1990): a Gaussian unit on every training row."""
 
+import math
 from typing import Any, Self
 
 import numpy as np
@@ -180,7 +181,7 @@ class PNN(Classifier, kind="classifiers.PNN"):
             examples, self._saved_class_factors(state), spread, wants_scaling(self.scale, spread is None)
         )
         memory.scaling = state.array("scaling", (2, self.n_features_in_))
-        memory.spread = float(state.array("spread", (), low=1e-300))
+        memory.spread = float(state.array("spread", (), low=math.ulp(0)))
         memory.patterns  # noqa: B018 (laying them out is their last check)
         self._memory = memory
 

@@ -1,5 +1,6 @@
 """The radial basis function network."""
 
+import math
 from typing import Any, Self
 
 import numpy as np
@@ -161,7 +162,7 @@ class RBF(Classifier, kind="classifiers.RBF"):
         units = integer(len(centers), "the number of units", 1, MAX_UNITS)
         network = RadialNetwork(
             scaling=state.array("scaling", (2, self.n_features_in_)),
-            spread=float(state.array("spread", (), low=1e-300)),
+            spread=float(state.array("spread", (), low=math.ulp(0))),
             centers=centers,
             weights=state.array("weights", (len(self.classes_), units + 1), low=-1e150, high=1e150),
             ridge=float(state.array("ridge", (), low=0)),

@@ -28,7 +28,7 @@ def sample_weights(sample_weight: ArrayLike | None, count: int) -> Floats | None
     return np.where(weights < _SMALLEST, 0.0, np.broadcast_to(weights, count))
 
 
-def class_factors(class_weight: Any, classes: Array, totals: Floats) -> Floats:
+def class_factors(class_weight: Any, classes: Array, totals: Array) -> Floats:
     """Each class's weight (classes,). totals: the summed sample weight of its rows."""
     if class_weight is None:
         return np.ones(len(classes))

@@ -43,6 +43,20 @@ def test_a_row_is_classified_from_the_features_that_it_has(covariance):
     assert_allclose(model.predict_proba(np.full((1, 10), np.nan))[0], np.bincount(y) / 300)
 
 
+@pytest.mark.parametrize(("features", "classes", "share"), [(39, 13, 0.1), (7, 17, 0.6), (60, 2, 0.9)])
+def test_missing_features_are_integrated_out(covariance, features, classes, share):
+    X, y = blobs(200 * classes, features, classes, apart=0.3)
+    X = X @ (np.eye(features) + np.random.default_rng(0).uniform(0, 0.3, (features, features)))
+    missing = np.random.default_rng(1).random((10, features)).repeat([3] + [1] * 9, axis=0) < share
+    missing[:, 0] = False
+    model, holes = Gaussian(covariance).fit(X, y), np.where(missing, np.nan, X[:12])
+    covariances = np.broadcast_to(model.covariances_, (classes, features, features))
+    for row, has, probabilities in zip(holes, ~missing, model.predict_proba(holes), strict=True):
+        pairs = zip(model.means_[:, has], covariances[:, has][:, :, has], strict=True)
+        scores = [multivariate_normal(mean, matrix).logpdf(row[has]) for mean, matrix in pairs]
+        assert_allclose(probabilities, softmax(scores), atol=1e-10)
+
+
 def test_training_rows_with_missing_features_still_count(covariance):
     (X, y), test = correlated(3000, 3), correlated(3000, 3, seed=1)
     holes = np.where(np.random.default_rng(0).random(X.shape) < 0.3, np.nan, X)

@@ -1,7 +1,9 @@
 import io
 import json
+import pickle
 import zipfile
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,6 +13,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
 
 from classifiers import MLP, PNN, RBF, CategoryART, Gaussian, Saveable, load, save
+from lpcore.kernels.learn import art_choice, discriminant, marginal, parzen, perceptron, radial
 from tests.twins.classifiers import blobs
 
 X, Y = blobs(60)
@@ -80,6 +83,40 @@ def test_labels_stay_as_they_are(names, path):
     model = Gaussian().fit(X, names[Y])
     save(model, path)
     assert_array_equal(load(path).predict(X), model.predict(X), strict=True)
+
+
+@pytest.mark.parametrize("scale", [1e-305, 1e-200, 1e-150, 1e-135, 1e135, 1e150, 1e153, 1e200, 1e305])
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        *(PNN(), PNN(scale=False), PNN(1.0), RBF(), RBF(scale=False), Gaussian(), Gaussian("class")),
+        *(CategoryART(n_networks=1), CategoryART(0.9)),
+        *(MLP(max_epochs=9, scale=scale, dtype=dtype) for scale in (True, False) for dtype in ("f4", "f8")),
+        MLP(max_epochs=9, solver="gdx", init="nguyen-widrow"),
+    ],
+    ids=repr,
+)
+def test_whatever_fit_accepts_loads_again(estimator, scale, path):
+    try:
+        model = clone(estimator).fit(X * scale, Y)
+    except ValueError as error:
+        assert any(cause in str(error) for cause in ("too small", "too large", "overflow"))  # noqa: PT017
+        return
+    model.save(path)
+    assert_allclose(model.predict_proba(X * scale).sum(axis=1), 1, rtol=1e-5)
+    assert_array_equal(load(path).predict_proba(X * scale), model.predict_proba(X * scale))
+
+
+def test_a_pickled_or_memory_mapped_model_compiles_nothing_anew(model, path):
+    kernels = [art_choice.winners, discriminant.class_probabilities, marginal.marginal_gains]
+    kernels += [parzen.class_sums, perceptron.network_outputs, radial.radial_outputs]
+    queries = np.where((X > 2) & isinstance(model, Gaussian), np.nan, X)
+    expected = model.fit(X, Y).predict_proba(queries)
+    before = [len(kernel.signatures) for kernel in kernels]
+    joblib.dump(model, path)
+    for copy in (joblib.load(path, mmap_mode="r"), pickle.loads(pickle.dumps(model))):
+        assert_array_equal(copy.predict_proba(queries), expected)
+    assert [len(kernel.signatures) for kernel in kernels] == before
 
 
 def test_models_nest_fitted_or_not(path):
@@ -180,9 +217,17 @@ def test_pickles_compression_and_huge_claims_are_refused(path):
         load(path)
 
 
-def test_version_1_files_still_open(request):
-    """The file holds every estimator, fitted on X and Y, with the probabilities that it gave."""
-    members = load(request.path.with_name("version1.npz")).members_
+@pytest.mark.parametrize(("name", "tolerance"), [("version1.npz", 1e-8), ("version1-weighted.npz", 1e-5)])
+def test_version_1_files_still_open(request, name, tolerance):
+    """A file holds every estimator, fitted on X and Y, with the probabilities that it gave.
+
+    The first is from release 0.1.0. The second has the optional entries: weights, and float32.
+    """
+    members = load(request.path.with_name(name)).members_
     assert len(members) == 7
     for model, probabilities in members:
-        assert_allclose(model.predict_proba(np.arange(-9, 9).reshape(6, 3) / 5), probabilities, atol=1e-8)
+        assert_allclose(
+            model.predict_proba(np.arange(-9, 9).reshape(6, 3) / 5), probabilities, atol=tolerance
+        )
+        if hasattr(model, "partial_fit"):
+            assert model.partial_fit(X, model.classes_[Y]).score(X, model.classes_[Y]) > 0.4

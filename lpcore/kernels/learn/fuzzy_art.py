@@ -9,7 +9,7 @@ from typing import NamedTuple
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from lpcore.kernels.learn.art_index import FIRST_NODE, LENGTH, LIST_WIDTH, NO_OVERFLOW, OVERFLOW, add_to_list
-from lpcore.kernels.learn.vigilance import GROUP, coarse_scale, passing, to_coarse
+from lpcore.kernels.learn.vigilance import GROUP, passing, to_coarse
 from lpcore.kernels.simd.compile import Array, kernel
 from lpcore.kernels.simd.vector import (
     LANES,
@@ -44,6 +44,7 @@ class Rule(NamedTuple):
 class Inputs(NamedTuple):
     exact: Array  # (rows, width): complement coded, and padded with zeros to whole vectors
     coarse: Array  # (rows, size): the same as 16-bit integers
+    scale: int  # what 1.0 is worth in those
     labels: Array
     weights: Array  # how many presentations each row is worth, or none
 
@@ -69,7 +70,7 @@ class Candidates(NamedTuple):
 @kernel
 def complement_code(rows: Array, scaling: Array, out: Inputs) -> None:
     """(a, 1 - a) for a = (rows - scaling[0]) * scaling[1], clipped to [0, 1]."""
-    features, scale = rows.shape[1], coarse_scale(out.coarse.shape[1])
+    features, scale = rows.shape[1], out.scale
     for i in range(len(rows)):
         for k in range(features):
             value = (rows[i, k] - scaling[0, k]) * scaling[1, k]
@@ -155,8 +156,7 @@ def _update(nodes: Nodes, node: int, inputs: Array, row: int, rate: float, choic
 
 
 @kernel(inline=True)
-def _update_coarse(nodes: Nodes, node: int) -> None:
-    scale = coarse_scale(nodes.coarse.shape[1])
+def _update_coarse(nodes: Nodes, node: int, scale: int) -> None:
     for k in range(nodes.coarse.shape[1]):
         nodes.coarse[node // GROUP, k, node % GROUP] = to_coarse(nodes.exact[node, k], scale)
 
@@ -186,7 +186,7 @@ def learn(
 ) -> tuple[int, int]:
     """Present the picked rows until there are `most` nodes. Returns the rows done and the node count."""
     features, votes, last = inputs.coarse.shape[1] // 2, nodes.votes, len(picks) - 1
-    coarse_needed = int(rule.needed * coarse_scale(2 * features))
+    coarse_needed = int(rule.needed * inputs.scale)
     for i in range(len(picks)):
         if count >= most:
             return i, count
@@ -217,5 +217,5 @@ def learn(
         _update(nodes, node, inputs.exact, row, rate, rule.choice)
         # The coarse form of a filed node is read only by rows whose lists overflow.
         if node >= nodes.filed * GROUP or nodes.lists[row, OVERFLOW] != NO_OVERFLOW:
-            _update_coarse(nodes, node)
+            _update_coarse(nodes, node, inputs.scale)
     return len(picks), count

@@ -17,7 +17,6 @@ from lpcore.kernels.simd.compile import Array, kernel
 GROUP = 64
 
 
-@kernel(inline=True)
 def coarse_scale(size: int) -> int:
     """What 1.0 is worth, so that no complement-coded input of this size sums to more than 16 bits hold."""
     return 65535 // (size // 2) - 3
@@ -30,7 +29,7 @@ def to_coarse(value: float, scale: int) -> int:
 
 def coarse_values(weights: Array) -> Array:
     """`to_coarse` of (nodes, size) weights, from Python."""
-    return (weights * coarse_scale.py_func(weights.shape[1])).astype(np.uint16) + 1
+    return (weights * coarse_scale(weights.shape[1])).astype(np.uint16) + 1
 
 
 @intrinsic

@@ -62,7 +62,7 @@ class CodedRows:
             np.empty((rows, 2 * self.features), np.uint16),
         )
         weights = np.empty(0) if examples.weights is None else examples.weights
-        self.inputs = Inputs(exact, coarse, examples.labels, weights)
+        self.inputs = Inputs(exact, coarse, coarse_scale(2 * self.features), examples.labels, weights)
         complement_code(frozen(examples.rows), unit_scaling(bounds), self.inputs)
 
     @cached_property
@@ -101,13 +101,13 @@ class _Learner:
         self.candidates = Candidates(np.empty(room, np.int64), np.empty(LANES, np.int64), *aligned(2, room))
 
     def _file_next_group(self) -> None:
-        nodes, size = self.nodes, 2 * self.coded.features
+        nodes = self.nodes
         if not nodes.filed:
             nodes = nodes._replace(
                 lists=aligned(len(self.coded.inputs.exact), LIST_WIDTH // 2).view(np.int32)
             )
             nodes.lists[:, OVERFLOW] = NO_OVERFLOW
-        first, needed = nodes.filed * GROUP, int(self.rule.needed * coarse_scale.py_func(size))
+        first, needed = nodes.filed * GROUP, int(self.rule.needed * self.coded.inputs.scale)
         file_group(
             nodes.coarse[nodes.filed].T.copy(),
             first,

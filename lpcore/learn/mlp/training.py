@@ -48,7 +48,7 @@ def train(examples: Examples, options: Options, rng: np.random.Generator) -> tup
     examples, X = examples.normalized(), examples.rows
     hidden = options.hidden
     if hidden is None:
-        hidden = default_units(*X.shape, examples.classes) if options.adam else _FEWEST_UNITS
+        hidden = default_units(len(X), X.shape[1], examples.classes) if options.adam else _FEWEST_UNITS
     sizes = layer_sizes(X.shape[1], hidden, examples.classes)
     scaling = (
         column_scaling(X, True) if options.standardize else np.repeat([[0.0], [1.0]], X.shape[1], axis=1)

@@ -111,9 +111,9 @@ def minimize_log_loss(
                 scores = sharp @ columns
                 scores -= scores.max(axis=0)
                 right, row_weights = (examples.labels[part], np.arange(len(part))), examples.weights_of(part)
-                loss -= scores[right] @ row_weights
+                loss -= float(scores[right] @ row_weights)
                 totals = np.exp(np.maximum(scores, -100, out=scores), out=scores).sum(axis=0)
-                loss += np.log(totals) @ row_weights
+                loss += float(np.log(totals) @ row_weights)
                 scores *= row_weights / totals
                 scores[right] -= row_weights
                 gradient += scores @ columns.T
