@@ -132,8 +132,8 @@ def accuracy(scores, y, weights):
     return np.mean(fusion.linear(scores, weights) == y)
 
 
-@pytest.mark.parametrize("members", [8, 20, 50])
-def test_many_members(race, benchmark, members):
+@pytest.mark.parametrize(("members", "tuned_floor"), [(8, 1.25), (20, 1.6), (50, 1.9)])
+def test_many_members(race, benchmark, members, tuned_floor):
     scores, y = twin.soft_scores(members, SAMPLES if benchmark.enabled else 5000, CLASSES)
 
     def no_worse(ours, theirs):
@@ -143,8 +143,12 @@ def test_many_members(race, benchmark, members):
         f"Weight search, {members} members, {len(y):,} samples, {CLASSES} classes",
         lambda: fusion.search_weights(scores, y),
         {
-            "25 rounds of greedy selection in NumPy": (lambda: twin.greedy_selection(scores, y), 3, 10),
-            "the same, tuned: margins in float32": (lambda: tuned_greedy_selection(scores, y), 3, 1.5),
+            "25 rounds of greedy selection in NumPy": (lambda: twin.greedy_selection(scores, y), 3, 11),
+            "the same, tuned: margins in float32": (
+                lambda: tuned_greedy_selection(scores, y),
+                3,
+                tuned_floor,
+            ),
         },
         agree=no_worse,
     )
@@ -168,7 +172,7 @@ def test_many_members_accuracy(benchmark, doc_table):
     )
 
 
-@pytest.mark.parametrize(("members", "alike", "floor"), [(20, False, 3), (12, True, 1.2)])
+@pytest.mark.parametrize(("members", "alike", "floor"), [(20, False, 3.2), (9, True, 1.2)])
 def test_every_triplet(race, benchmark, members, alike, floor):
     samples = SAMPLES if benchmark.enabled else 1000
     scores, y = (

@@ -27,6 +27,7 @@ from lpcore.kernels.simd.vector import (
     maximum,
     minimum,
     padded,
+    prefetch,
     put,
     select,
     store,
@@ -111,6 +112,9 @@ def _list_open(members: tuple[Member, ...], units: Array, sample: int, batch: Ba
         for word in range(a.ahead.shape[1]):
             in_some |= a.ahead[at, word] | b.ahead[at, word] | c.ahead[at, word]
             in_all |= a.ahead[at, word] & b.ahead[at, word] & c.ahead[at, word]
+        for member in members:  # both ends of the scores that `_list_pairs` will read
+            prefetch(member.scores, (sample + 1) * a.scores.shape[1] - 1)
+            prefetch(member.scores, sample * a.scores.shape[1])
         batch.samples[np.uintp(count)] = sample  # it stays if the count moves on
         count += (in_some != 0) & (in_all == 0)
         always_right += units[at] * (in_some == 0)
