@@ -236,3 +236,25 @@ def test_version_and_the_order_of_the_help(capsys):
     assert names[:2] == ["demo", "measure"]
     assert {"plot", "train", "reproduce"} < set(names)
     assert "common" not in names
+
+
+@pytest.mark.parametrize(
+    "line", ["evaluate t.csv --folds 2", "summarize t.csv -o s.csv", "measure -h", "train no-ə"]
+)
+def test_a_terminal_that_lacks_ipa(tmp_path, line):
+    rows = [
+        f"s{speaker},{label},{f1 + 7 * take + speaker},{f2 - 11 * take * speaker}"
+        for speaker in range(4)
+        for label, f1, f2 in [("ɪ", 400, 2000), ("ɑ", 750, 1100), ("ə", 500, 1500)]
+        for take in range(4)
+    ]
+    (tmp_path / "t.csv").write_text("\n".join(["speaker,label,F1,F2", *rows]), encoding="utf-8")
+    settings = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    arguments = [sys.executable, "-m", "vowels", *line.split(), *(["-o", "m"] if "train" in line else [])]
+    done = subprocess.run(
+        arguments, cwd=tmp_path, env=settings, capture_output=True, encoding="cp1252", check=False
+    )
+    assert done.returncode == (1 if "train" in line else 0)
+    assert "codec" not in done.stderr
+    if line.startswith(("evaluate", "train")):
+        assert "\\u0259" in done.stdout + done.stderr

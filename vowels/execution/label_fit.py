@@ -37,8 +37,9 @@ def _misfit(cause: str) -> AudioError:
 def mp3_offset(layout: Mp3Layout, frames: int, rate: int, grid_length: float) -> float:
     """The seconds to add to a TextGrid's times. Its length tells which program decoded the MP3."""
     praat_frames, lead = layout.in_praat(frames)
-    if abs(grid_length - praat_frames / rate) <= _ROUNDED_TO_THOUSANDTHS:
-        return lead / rate
+    for length in (praat_frames, praat_frames + layout.frame_samples):
+        if abs(grid_length - length / rate) <= _ROUNDED_TO_THOUSANDTHS:
+            return lead / rate
     mismatch = grid_length - frames / rate
     if _ROUNDED_TO_HUNDREDTHS < abs(mismatch) < _LONGEST_MP3_PADDING:
         way = "longer" if mismatch > 0 else "shorter"

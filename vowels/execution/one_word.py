@@ -42,7 +42,8 @@ def locate_vowel(signal: Array, rate: int) -> tuple[float, float]:
             Status.RATE_TOO_LOW.because(f"{rate:,} Hz, and finding a vowel needs {_LOWEST_RATE:,}")
         )
     if signal.dtype.kind == "f":  # so that powers neither overflow nor vanish
-        signal = signal / abs(signal).max()
+        signal = np.nan_to_num(signal, posinf=0, neginf=0)
+        signal /= abs(signal).max()
     start, end = map(float, find_vowel(signal, rate))
     peaks = lpcore.find_vowels(signal, rate) * FRAME_RATE // rate
     lengths = peaks[:, 1] - peaks[:, 0]

@@ -38,7 +38,8 @@ class Mp3Layout(NamedTuple):
     def in_praat(self, length: int) -> tuple[int, int]:
         """How many samples Praat has where we have `length`, and how many more we have before any sound.
 
-        Praat ignores the stated padding. It plays a Xing frame as silence, and loses the last frame.
+        Praat ignores the stated padding. It plays a Xing frame as silence. It loses the last frame, so it has
+        one more than this where a tag follows the sound.
         """
         if self.stated_frames is None:
             return length - self.frame_samples - _PRAAT_DROPS, _PRAAT_DROPS

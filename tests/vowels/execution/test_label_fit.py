@@ -61,14 +61,17 @@ def test_consonants_are_quiet_and_that_is_no_misfit(data):
 
 @pytest.mark.parametrize("rate", [16_000, 44_100])
 @pytest.mark.parametrize("xing", [True, False])
-@pytest.mark.parametrize("mode", ["VARIABLE", "CONSTANT"])
-def test_an_mp3_labelled_in_praat(data, tmp_path, rate, xing, mode):
+@pytest.mark.parametrize(
+    ("mode", "tag"), [("VARIABLE", b""), ("CONSTANT", b"TAG" + bytes(125))], ids=["vbr", "tag"]
+)
+def test_an_mp3_labelled_in_praat(data, tmp_path, rate, xing, mode, tag):
     parselmouth = pytest.importorskip("parselmouth")
     signal, vowels = sentences(data, 6, 2)
     signal = resample_poly(signal, rate, RATE)
     soundfile.write(path := tmp_path / "x.mp3", signal, rate, bitrate_mode=mode, compression_level=0.3)
     if not xing:
         without_first_frame(path)
+    path.write_bytes(path.read_bytes() + tag)
     heard = parselmouth.Sound(str(path)).values[0]
     lag = np.correlate(heard[rate - 3000 : 2 * rate + 3000], signal[rate : 2 * rate]).argmax() - 3000
     vowels = moved(vowels, lag / rate)
