@@ -1,4 +1,5 @@
 import os
+import re
 
 import pytest
 
@@ -36,6 +37,13 @@ def read(tmp_path):
         ("ann_interview/x ben_interview/x", "ann_interview ben_interview"),
         ("ace/ace-1 run/run-1 yue/yue-1", "ace run yue"),
         ("audio/only", "audio"),
+        ("female_1 male_1 male_2", "female_1 male_1 male_2"),
+        ("male_1/x male_2/x speaker_a/x speaker_b/x", "male_1 male_2 speaker_a speaker_b"),
+        ("NYC_01/x NYC_02/x t_1/x t_2/x", "NYC_01 NYC_02 t_1 t_2"),
+        ("ann/heed ann/hid ann/had", "ann ann ann"),
+        ("s1/cat s1/dog s1/hen", "s1 s1 s1"),
+        ("ann/cat ann/dog ann/hen ben/cat ben/dog ben/hen", "ann ann ann ben ben ben"),
+        ("ann/cat_ann ann/dog_ann ann/hen_ann ben/owl_ben", "ann ann ann ben"),
     ],
 )
 def test_layouts_that_leave_no_doubt(read, paths, speakers):
@@ -65,6 +73,15 @@ def test_layouts_that_leave_no_doubt(read, paths, speakers):
         "ann_day1/x ann_day2/x",
         "ann/reading/x ann/interview/x",
         "ann/x ann/more/y",
+        "ann_1/x ann_2/x ben1/x ben2/x",
+        "s01-a/x s01-b/x",
+        "ann/x Ann_2/x",
+        "york/al york/ben york/cy hull/di_1 hull/ed_1 hull/flo_1",
+        "annReading annInterview",
+        "jw11a jw11b",
+        "heed hid had",
+        "Aufnahmen/NYC01 Aufnahmen/NYC02",
+        "older/al older/ben younger/cy younger/di",
     ],
 )
 def test_layouts_in_doubt_pool_nothing_until_an_option_settles_them(read, paths):
@@ -79,7 +96,10 @@ def test_layouts_in_doubt_pool_nothing_until_an_option_settles_them(read, paths)
         assert settled.tokens["speaker"].nunique() == count
 
 
-@pytest.mark.parametrize("role", ["Speaker 1", "speaker1", "SPEAKER_00", "Interviewer", "A", "Puhuja 2"])
+@pytest.mark.parametrize(
+    "role",
+    ["Speaker 1", "speaker1", "SPEAKER_00", "Interviewer", "A", "Puhuja 2", "Main speaker", "Talker One"],
+)
 def test_a_role_is_not_a_name(read, role):
     assert read("ann/x ben/x", [role]).tokens["speaker"].tolist() == ["ann", "ben"]
     source = read("ann/x ben/x", [role, "Zoe"])
@@ -87,6 +107,11 @@ def test_a_role_is_not_a_name(read, role):
     assert "speaker_from='folder+tier'" in source.speaker_doubt
     assert read("", speaker_from="tier").tokens["speaker"].nunique() == 2
     assert read("", speaker_from="folder+tier").tokens["speaker"][2] == f"ben - {role}"
+
+
+def test_the_advice_for_folders_of_one_speaker_works(read):
+    advised = re.findall("speaker_from='(.+?)'", read("site/ann_1/x site/ann_2/x site/ben/x").speaker_doubt)
+    assert read("", speaker_from=advised[-1]).tokens["speaker"].tolist() == ["ann", "ann", "ben"]
 
 
 def test_a_role_within_one_folder_is_one_speaker(read):

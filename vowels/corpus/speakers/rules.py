@@ -20,6 +20,10 @@ _FILE_ADVICE = (
     "pass speaker_from='file' for a speaker to each file, speaker_from='{whole}' for one to the {whole}, "
     "or a regular expression that finds the name, such as speaker_from='([^/_]+)_[^/]*$' for ann_01.wav"
 )
+_SHARED_ADVICE = (
+    "pass speaker_from='folder' if they are not, or a regular expression that finds the name, such as "
+    "speaker_from='([^/_]+)[^/]*/[^/]+$' for ann_1/x.wav"
+)
 _TIER_ADVICE = (
     "pass speaker_from='tier' if it is one person, or else speaker_from='folder+tier' or "
     "speaker_from='file+tier' for another in each folder or file"
@@ -154,31 +158,51 @@ def _sole_occasions(homes: Collection[str]) -> set[str]:
     }
 
 
+def _named_alike(folder: str, stems: Iterable[str]) -> bool:
+    """Whether each file has its folder's name in its own, as in `ann/heed_ann.wav`."""
+    name = _name(folder).lower()
+    return all(name in stem.lower() for stem in stems)
+
+
 def _doubtful_folders(folders: dict[str, set[str]]) -> Iterator[_Doubt]:
-    """Folders that may hold several speakers, or a part of one. Each comes with its files' stems."""
+    """Folders whose own names are not one speaker's each. Each comes with its files' stems."""
     advice = _FILE_ADVICE.format(whole="folder")
-    ids = {folder: set(filter(None, map(layout.speaker_id, stems))) for folder, stems in folders.items()}
-    # In every folder, s01 and s02 are sentences. In just one, they are subjects.
-    uses = Counter(name for names in ids.values() for name in names)
-    people = {folder: layout.personal_part(_name(folder)) for folder in folders}
-    folders_of = Counter(people.values())
-    for folder, stems in folders.items():
-        name, person = _name(folder), people[folder]
-        named_alike = all(stem.lower().startswith(name.lower()) for stem in stems)
+    people = {folder: layout.folder_person(_name(folder)) for folder in folders}
+    folders_of = defaultdict(list)
+    for folder, person in people.items():
+        folders_of[person].append(folder)
+    for folder, person in people.items():
         # Among speakers' folders, `run/run-001.wav` is one too, whatever the word may mean.
-        by_chance = named_alike and 2 * folders_of[""] < len(folders)
+        by_chance = _named_alike(folder, folders[folder]) and 2 * len(folders_of[""]) < len(folders)
         if not person and not by_chance:
             yield _Doubt([folder], f"the folder {folder!r} is not named like a speaker; {advice}")
-        elif person and person != header_key(name) and (folders_of[person] > 1 or len(folders) == 1):
+        elif person and len(folders_of[person]) > 1:
+            first, second, *_ = folders_of[person]
+            cause = f"the folders {first!r} and {second!r} may be one speaker's; {_SHARED_ADVICE}"
+            yield _Doubt([folder], cause)
+        elif person and len(folders) == 1 and layout.names_occasion(_name(folder)):
             yield _Doubt([folder], f"the folder {folder!r} is named for a task or an occasion; {advice}")
         elif _folder(folder) in folders:
             cause = f"{folder!r} lies in another folder of recordings; {_FOLDER_ADVICE}"
             yield _Doubt([folder, _folder(folder)], cause)
-        elif not named_alike and sum(uses[name] == 1 for name in ids[folder]) > max(2, len(ids[folder]) / 2):
-            yield _Doubt([folder], f"the files in {folder!r} are numbered like several speakers; {advice}")
-        elif not named_alike and len(folders) == 1 and not layout.look_like_one_speaker(stems):
+
+
+def _mixed_folders(folders: dict[str, set[str]]) -> Iterator[_Doubt]:
+    """Folders whose files seem to be named for several people."""
+    advice = _FILE_ADVICE.format(whole="folder")
+    named = {
+        folder: layout.people_named(stems)
+        for folder, stems in folders.items()
+        if not _named_alike(folder, stems) and not layout.speaker_id(_name(folder))
+    }
+    # Words and sentences recur from folder to folder. What only one folder has may be its people.
+    uses = Counter(name for names in named.values() for name in names)
+    for folder, names in named.items():
+        if len(folders) == 1 and not layout.look_like_one_speaker(folders[folder]):
             cause = f"all files lie in the one folder {folder!r}, which may hold several speakers; {advice}"
             yield _Doubt([folder], cause)
+        elif sum(uses[name] == 1 for name in names) > max(2, len(names) / 2):
+            yield _Doubt([folder], f"the files in {folder!r} are named like several speakers; {advice}")
 
 
 def _doubtful_loose_files(stems: Iterable[str]) -> Iterator[_Doubt]:
@@ -215,7 +239,8 @@ def _from_paths(root: Path, files: Sequence[str]) -> Speakers:
     homes = {file: _folder(path) or _stem(path) for file, path in plain.items()}
     folders = _stems_by_folder(root, plain.values())
 
-    doubts = [*_recurring_names(dict.fromkeys(homes.values())), *_doubtful_folders(folders)]
+    doubts = list(_recurring_names(dict.fromkeys(homes.values())))
+    doubts += [*_doubtful_folders(folders), *_mixed_folders(folders)]
     settled = _sole_occasions(set(homes.values()))
     doubts = [doubt for doubt in doubts if not settled.issuperset(doubt.homes)]
     if contained := [file for file in distinct if _folder(file) and not _folder(plain[file])]:
