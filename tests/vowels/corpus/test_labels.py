@@ -94,6 +94,17 @@ def test_tiers_of_one_name_keep_their_words_and_speakers(tmp_path, order):
     assert rows(source, "word", "speaker", "overlap") == [["ah", "tier 1", False], ["e", "tier 2", False]]
 
 
+def test_singular_and_plural_tiers_are_namesakes(tmp_path):
+    source = grid(tmp_path, {"phone": ["AA1"], "word": ["ah"], "phones": ["IY1"], "words": ["e"]})
+    assert rows(source, "word", "speaker") == [["ah", "tier 1"], ["e", "tier 2"]]
+    assert rows(read_source(tmp_path, tier="phones"), "word", "token") == rows(source, "word", "token")[1:]
+
+
+def test_a_lone_word_tier_goes_with_the_phones_beside_it(tmp_path):
+    source = grid(tmp_path, {"phone1": ["AA1"], "phone2": ["IY1"], "word1": ["e"]})
+    assert rows(source, "word") == [[None], ["e"]]
+
+
 def test_context(tmp_path):
     words = ["a", "", "any", "cat"]
     phones = ["AH0"] + [""] * 5 + ["EH1", "N", "IY0", "K", "AE1", "T"]

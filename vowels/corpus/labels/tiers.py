@@ -10,28 +10,32 @@ from vowels.io.audio import open_audio
 from vowels.io.text import listing, read_label_bytes
 
 # In lower case, best first. MAU and ORT-MAU are the tiers of WebMAUS.
-_PHONE_TIERS = (("phone", "phones"), ("mau",), ("phoneme", "phonemes", "segment", "segments"))
+_PHONE_TIERS = (("phone", "phones"), ("mau",), ("phoneme", "phonemes"), ("segment", "segments"))
 _WORD_TIERS = (("word", "words"), ("ort-mau",), ("ort",))
 _STARTS_AT_ZERO_SECONDS = 0.02
 _SAME_LENGTH_SECONDS = 0.002
 
 
 class _Named(NamedTuple):
-    """A tier called `OWNER - KIND` or just `KIND`. turn counts the earlier tiers of that name."""
+    """A tier called `OWNER - KIND` or just `KIND`, and its place in the grid.
+
+    turn counts the earlier tiers of that name, singular or plural.
+    """
 
     owner: str
     kind: str
     turn: int
+    place: int
     tier: Tier
 
 
 def _name_tiers(tiers: list[Tier]) -> list[_Named]:
     seen: Counter[tuple[str, str]] = Counter()
     named = []
-    for tier in tiers:
-        owner, _, kind = tier.name.strip().rpartition(" - ")
-        name = owner.strip(), kind.strip().lower()
-        named.append(_Named(*name, seen[name], tier))
+    for place, tier in enumerate(tiers):
+        owner, _, kind = map(str.strip, tier.name.strip().rpartition(" - "))
+        name = owner, kind.lower().removesuffix("s")
+        named.append(_Named(owner, kind.lower(), seen[name], place, tier))
         seen[name] += 1
     return named
 
@@ -52,10 +56,23 @@ def _asked(tiers: list[_Named], name: str, option: str) -> list[_Named]:
     raise ValueError(f"no interval tier is named {name!r}; {option}= can choose from {there}")
 
 
-def _words_of(phones: _Named, words: list[_Named]) -> Tier:
+def _namesakes(phones: _Named, tiers: list[_Named]) -> list[_Named]:
+    """The tiers of this one's name, itself included."""
+    kind = phones.kind.removesuffix("s")
+    return [named for named in tiers if named.owner == phones.owner and named.kind.removesuffix("s") == kind]
+
+
+def _words_of(phones: _Named, namesakes: list[_Named], words: list[_Named]) -> Tier:
     """The word tier of the same owner. Among `phone, word, phone, word`, the second goes with the second."""
-    own = [named.tier for named in words if named.owner == phones.owner]
-    return own[phones.turn] if phones.turn < len(own) else NO_WORDS
+    own = [named for named in words if named.owner == phones.owner]
+    if len(own) >= len(namesakes):
+        return own[phones.turn].tier
+    # Too few to go round: each goes with the phones nearest to it.
+    for candidate in own:
+        distances = [abs(named.place - candidate.place) for named in namesakes]
+        if distances.index(min(distances)) == phones.turn:
+            return candidate.tier
+    return NO_WORDS
 
 
 def _other_speakers(phones: _Named, speech: list[_Named]) -> tuple[Tier, ...]:
@@ -99,17 +116,17 @@ def read(request: Request) -> Labels:
     words = usual_words if request.word_tier is None else _asked(tiers, request.word_tier, "word_tier")
     # Word tiers stand in for speakers who have no phones; but two of one name are not yet two speakers.
     speech = [*usual_phones, *chosen, *(named for named in words if named.owner and not named.turn)]
-    repeated = {named.owner for named in chosen if named.turn}
 
     tracks = []
     for phones in chosen:
         _check_origin(phones.tier, request.audio)
         check_seconds(phones.tier)
-        own_words = _words_of(phones, words)
+        namesakes = _namesakes(phones, tiers)
+        own_words = _words_of(phones, namesakes, words)
         if request.word_tier is not None and len(words) == len(chosen) == 1:
             own_words = words[0].tier
         owner = phones.owner
-        if owner in repeated:
+        if len(namesakes) > 1:
             owner = f"{owner or 'tier'} {phones.turn + 1}"
         tracks.append(Track(phones.tier, own_words, owner, _other_speakers(phones, speech)))
     return Labels(tracks, grid.end)
