@@ -16,8 +16,9 @@ from vowels.io.text import listing
 
 # A slip of the hand makes a foreign label now and then. Another alphabet makes them all the time: one vowel
 # of an inventory of twenty is a twentieth of the tokens.
-_MOST_SLIPS, _FOREIGN_SHARE = 2, 0.05
-_FOREIGN_SHARE_OF_TIER = 0.25  # one tier is a small sample, so it takes more to give it up
+_FOREIGN_SHARE = 0.05
+# One tier is a small sample, so it takes more to give it up.
+_SLIPS_OF_TIER, _FOREIGN_SHARE_OF_TIER = 2, 0.25
 
 
 class Symbol(NamedTuple):
@@ -57,9 +58,9 @@ def _choose_alphabets(vowels: Array, foreign: Array) -> Array:
 
 def _recognised(vowels: Array, foreign: Array) -> Array:
     """Which tiers are in their alphabet, from each one's counts. None is, if the source as a whole is not."""
-    known = (foreign <= _MOST_SLIPS) | (foreign <= _FOREIGN_SHARE_OF_TIER * vowels)
+    known = (foreign <= _SLIPS_OF_TIER) | (foreign <= _FOREIGN_SHARE_OF_TIER * vowels)
     vowel_count, foreign_count = vowels[known].sum(), foreign[known].sum()
-    too_many = foreign_count > max(_MOST_SLIPS, _FOREIGN_SHARE * vowel_count) or foreign_count >= vowel_count
+    too_many = foreign_count > max(1, _FOREIGN_SHARE * vowel_count) or foreign_count >= vowel_count
     if too_many or 2 * known.sum() <= len(known):
         return np.zeros_like(known)
     return known

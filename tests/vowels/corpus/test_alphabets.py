@@ -23,9 +23,9 @@ def read(tmp_path):
     [
         ("i: I e E { A: Q O: U u: V 3: @ eI aI OI @U aU I@ e@ U@ 3`", "<p:> p tS dZ T D S N h r\\ j w n= ?"),
         ("a a: E: 2: 9 y: Y 6 E6 a:6 OY a~", "<usb> <nib> pf ts C x R Z"),
-        ("1 } M 7 8 & I\\ @\\ a_T a_H_L u_0", "M\\ t_h J 4 5 H s\\ ts`_h"),
+        ("1 } M 7 8 & I\\ @\\ a_T a_H_L u_0 u0", "M\\ t_h J 4 5 H s\\ ts`_h"),
         ("a e i o u E O", "p tts ddZ LL J"),
-        ("ao1 ao2 ao3 er2 ang4 iong1 v3 ve4 e5 uai4", "sil zh ch y w h n r sp"),
+        ("ao1 ao2 ao3 er2 ang4 iong1 v3 ve4 e5 uai4 ix1 iy4", "sil zh ch y w h n r sp"),
         ("ao1 er2 a1 i2", "y h"),
         ("āng áo ǚ iē", "zh x q"),
         ("aa aen ih ihn ow", "{B_TRANS} SIL VOCNOISE IVER LAUGH tq dx nx el y"),
@@ -53,6 +53,8 @@ def test_stress_marks(read, labels):
         "a о е и у a a",
         "ae ah aw eh er ei ih iy oa oo uh uw",
         "the a of cat",
+        "hh_B ah_I l_I ow_E",
+        "ae ei oa oo iy ih ah",
     ],
 )
 def test_an_unknown_alphabet_is_never_half_taken(read, labels):

@@ -23,7 +23,7 @@ _PAUSE = re.compile(
 )
 # Not phones in any alphabet: tags in brackets, remarks, and marks of unknown speech.
 _TAG = re.compile(r"""[<{\[(+].+[>}\])+]|.+[\s"].*|spn|unk|oov|epi|[?!]+""", re.IGNORECASE | re.DOTALL)
-_WORD = "[A-Za-z_]{4,}"  # such as LAUGH or VOCNOISE
+_WORD = "(?!..?_.$)[A-Za-z_]{4,}"  # such as LAUGH or VOCNOISE, but not Kaldi's phone ah_B
 
 
 class Kind(IntEnum):
@@ -82,8 +82,8 @@ IPA = Alphabet(
     re.compile(f"(?![0-9])[^{_IPA_LETTERS}AEIOUYVQ@{{}}&{_OTHER_SCRIPTS}]+y?|{_WORD}"),
 )
 
-# X-SAMPA (Wells 1995) includes the SAMPA of each language. `_` starts a diacritic or a tone.
-_SAMPA_LETTER = r"(?:[IU@3]\\|[aeiouyAEIOUYVQ@{}&1236789]|M(?!\\))"
+# X-SAMPA (Wells 1995) includes the SAMPA of each language, save Swedish u0. `_` starts a diacritic or tone.
+_SAMPA_LETTER = r"(?:u0|[IU@3]\\|[aeiouyAEIOUYVQ@{}&1236789]|M(?!\\))"
 _SAMPA_MODIFIER = r"(?::\\?+|[~`]|_[^\s_][\\0-9]*+)"
 # Capitals could spell any ARPAbet vowel, but only OY is in use.
 _NOT_ARPABET = f"(?!(?!OY$)(?:{_ARPABET_VOWEL.upper()})[012]?$)"
@@ -94,7 +94,8 @@ SAMPA = Alphabet(
     stress_marks={'"': 1, "'": 1, "%": 2},
 )
 
-_PINYIN_FINAL = "(?:[aeiouv][\u0300-\u030c]*){1,3}(?:ng?)?r?"  # v stands for ü
+# v stands for ü, and ix, iy or iz for the i after a sibilant.
+_PINYIN_FINAL = "(?:i[xyz]|(?:[aeiouv][\u0300-\u030c]*){1,3}(?:ng?)?r?)"
 _PINYIN_INITIAL = re.compile(f"[b-df-hj-np-tw-z]+|[zcs]h|(?![aeiouv]){_WORD}")
 PINYIN = Alphabet("pinyin", re.compile(f"{_PINYIN_FINAL}(?:_?[0-5])?"), _PINYIN_INITIAL)
 _PINYIN_WITH_TONES = PINYIN._replace(vowel=re.compile(f"{_PINYIN_FINAL}_?[0-5]"))
