@@ -30,7 +30,10 @@ def _quote_stray_quotes(text: str, separator: str) -> str:
     if '"' not in text:
         return text
     end = re.escape(separator) + r"\r\n"
-    quoted, plain = rf' *+"(?:[^"]++|"")*+" *+(?![^{end}])', rf'(?! *")[^{end}]*+'
+    # A later cell may end in a mark, as X-SAMPA's `e_"` does. Between tabs, what lies between the two shows
+    # that they are no pair, for nobody types a tab into a cell.
+    inside = '[^"\t]' if separator == "\t" else '[^"]'
+    quoted, plain = rf' *+"(?:{inside}++|"")*+" *+(?![^{end}])', rf'(?! *")[^{end}]*+'
     sound_cells_then_stray = re.compile(rf"((?:(?:{quoted}|{plain})(?:[{end}]|\Z))*+) *([^{end}]*)")
 
     def mend(match: re.Match[str]) -> str:

@@ -28,7 +28,9 @@ _STATISTICS: dict[str, tuple[_Statistic, ...]] = {
     "max": (np.max,),
     "count": (),
 }
-_TOTAL = re.compile(rf"(?:(?P<group>\S+) )?(?P<statistic>{'|'.join(_STATISTICS)}):?", re.IGNORECASE)
+_TOTAL = re.compile(
+    rf"(?:(?P<group>\S+) )?(?P<statistic>{'|'.join(_STATISTICS)})(?: ?\(.*\))?:?", re.IGNORECASE
+)
 _EDGE_ROWS = 100  # totals of the whole table stand this near its top or bottom
 _LINES_NAMED = 20
 
@@ -98,7 +100,7 @@ def _totals(cells: Cells, named: Iterable[str], label: str | None) -> Iterator[i
 def without_margins(cells: Cells, named: Iterable[str | None], label: str | None) -> tuple[Cells, list[str]]:
     """The table without such rows, and a sentence for the summary if there were any.
 
-    A total's name is sought in the first column, in the `named` ones and in that of the labels.
+    A total's name is sought in the first column, in the `named` ones and in those of words and labels.
     """
     if len(cells.frame) < 2 or not cells.columns:
         return cells, []
@@ -106,7 +108,8 @@ def without_margins(cells: Cells, named: Iterable[str | None], label: str | None
     if _has_units(cells):
         lines.append(cells.frame.index[0])
         cells = cells.without(lines)
-    columns = dict.fromkeys(filter(None, [cells.columns[0], *named, label]))
+    words = [column for column in cells.columns if column.lower() == "word"]
+    columns = dict.fromkeys(filter(None, [cells.columns[0], *named, *words[:1], label]))
     if totals := cells.frame.index[list(_totals(cells, columns, label))].tolist():
         lines += totals
         cells = cells.without(totals)

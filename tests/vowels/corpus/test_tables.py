@@ -207,7 +207,7 @@ def test_tokens_that_only_resemble_units_and_totals_stay(read):
     assert len(read("vowel,F1\ns,\niy,270\n").tokens) == 2
 
 
-@pytest.mark.parametrize("names", ["vowel_start,vowel_end", "Onset (s),Offset (s)", "VStart,VEnd", "t1,t2"])
+@pytest.mark.parametrize("names", ["word_start,word_end", "offset,duration", "VStart,VEnd", "t1,t2"])
 def test_times_under_other_names_are_not_passed_over(read, names):
     with pytest.raises(ValueError, match="look like times"):
         read(f"file,{names},label\na.wav,0.1,0.2,iy\n")
@@ -291,11 +291,36 @@ def test_times_as_programs_name_them(read, names, values):
 
 
 @pytest.mark.parametrize(
-    "names", ["onset,duration", "time,x", "Anfang,Ende", "start_sample,end_sample", "Vowel onset (s),dur"]
+    "names", ["onset,x", "time,x", "Anfang,Ende", "start_sample,end_sample", "Vowel onset (s),dur"]
 )
 def test_other_times_are_refused(read, names):
     with pytest.raises(ValueError, match="look like times"):
         read(f"file,{names},label\na.wav,0.1,0.2,iy\n")
+
+
+@pytest.mark.parametrize(
+    ("names", "values"),
+    [
+        ("onset,duration", "0.1,0.2"),
+        ("Onset (s),Duration (ms)", "0.1,200"),
+        ("onset_ms,offset_ms,duration", "100,300,1.5"),
+        ("onset,duration,VowelStart,VowelEnd", "0,0.9,0.1,0.3"),
+        ("onset,offset,start,duration", "0,0.9,0.1,0.2"),
+    ],
+)
+def test_onsets_and_the_vowels_own_times_are_used(read, names, values):
+    tokens = read(f"file,{names},label\na.wav,{values},iy\n").tokens
+    assert tokens[["start", "end"]].to_numpy().tolist() == [[0.1, 0.3]]
+
+
+def test_a_stress_mark_is_not_closed_by_a_later_diacritic(read):
+    tokens = read('vowel\tF1\n"a:\t700\ni\t300\ne_"\t450\n"u"\t320\n').tokens
+    assert tokens["label"].tolist() == ['"a:', "i", 'e_"', "u"]
+
+
+def test_a_total_may_stand_among_the_words(read):
+    tokens = read("id,word,F1\na,mean,300\nb,sum,700\n,Mean (n=2),500\n").tokens
+    assert tokens["word"].tolist() == ["mean", "sum"]
 
 
 def test_one_word_files_may_have_other_numbers(read):

@@ -1,7 +1,7 @@
 """A table's columns of times, under the headers and in the units that people and programs give them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from lpcore.checks import Array
+from vowels.corpus.tables.measurements import has_formants
 from vowels.io.cells import Cells
 from vowels.io.text import first_in_milliseconds, listing, milliseconds_message
 from vowels.schema import header_key
@@ -23,9 +24,11 @@ _MEANINGS = {
     **dict.fromkeys(("start", "begin", "beg", "tmin", "xmin"), "start"),
     **dict.fromkeys(("end", "stop", "tmax", "xmax"), "end"),
     **dict.fromkeys(("duration", "dur"), "duration"),
+    "onset": "start",
+    "offset": "end",
 }
 # Matched against a header with no punctuation at all, so that `StartTime` is `Start time`.
-_HEADER = re.compile(f"(?:time|t)?({'|'.join(_MEANINGS)})(?:time)?(?:in)?({'|'.join(_UNITS)})")
+_HEADER = re.compile(f"(vowel)?(?:time|t)?({'|'.join(_MEANINGS)})(?:time)?(?:in)?({'|'.join(_UNITS)})")
 _CLOCK = re.compile(r"(?:([0-9]+):)?([0-9]{1,2}):([0-9]{1,2}(?:[.,][0-9]+)?)")
 
 # Headers that may hold a vowel's times, but as well a word's or a trial's. A formant's onset is no time.
@@ -38,10 +41,15 @@ _VOWEL_SECONDS = (0.02, 1.0)
 
 
 class TimeColumn(NamedTuple):
-    """meaning: "start", "end" or "duration". rank: the lowest is the best column of that meaning."""
+    """A header of times.
+
+    meaning: "start", "end" or "duration". style: "plain" for `start`, "onset", or "vowel" for `vowel_start`.
+    rank: the lowest is the best column of that meaning.
+    """
 
     name: str
     meaning: str
+    style: str
     per_second: int
     rank: tuple[int, int, bool]
 
@@ -62,26 +70,49 @@ def time_header(name: str) -> TimeColumn | None:
     """What a header such as `Start Time (sec)`, `end_ms` or `Begin Time - ss.msec` says."""
     if not (match := _HEADER.fullmatch(header_key(name).replace("_", ""))):
         return None
-    word, unit = match.groups()
+    owner, word, unit = match.groups()
+    style = owner or ("onset" if word in ("onset", "offset") else "plain")
     rank = list(_MEANINGS).index(word), list(_UNITS).index(unit), name != word
-    return TimeColumn(name, _MEANINGS[word], _UNITS[unit], rank)
+    return TimeColumn(name, _MEANINGS[word], style, _UNITS[unit], rank)
 
 
-def find_times(cells: Cells) -> Times | None:
-    """The columns that hold the tokens' times, if the headers say so plainly."""
+def _best(cells: Cells, columns: Iterable[TimeColumn]) -> dict[str, TimeColumn]:
+    """The best of these columns for each meaning."""
     best: dict[str, TimeColumn] = {}
-    for column in sorted(filter(None, map(time_header, cells.columns)), key=lambda column: column.rank):
+    for column in sorted(columns, key=lambda column: column.rank):
         first = best.setdefault(column.meaning, column)
         if first != column and first.rank == column.rank and column.meaning != "duration":
             raise ValueError(
                 f"{cells.name}: both {first.name!r} and {column.name!r} could be the {first.meaning}"
             )
-    start, end = best.get("start"), best.get("end")
-    if start and (finish := end or best.get("duration")):
-        return Times(start, finish)
-    if lone := start or end:
-        raise ValueError(f"{cells.name} has a column {lone.name!r} but no {'end' if start else 'start'!r}")
-    return None
+    return best
+
+
+def _pair(best: Mapping[str, TimeColumn]) -> Times | None:
+    finish = best.get("end") or best.get("duration")
+    return Times(best["start"], finish) if finish and "start" in best else None
+
+
+def _holds_times(cells: Cells, column: TimeColumn) -> bool:
+    """Whether it has numbers. `onset` may as well hold a syllable's consonants."""
+    return not np.isnan(cells.readable_numbers(column.name)).all() or cells.matches(column.name, _CLOCK).any()
+
+
+def find_times(cells: Cells) -> Times | None:
+    """The tokens' times: `start` and `end`, else the vowel's own, else `onset` and `offset`."""
+    columns = list(filter(None, map(time_header, cells.columns)))
+    plain = _best(cells, (column for column in columns if column.style == "plain"))
+    if times := _pair(plain):
+        return times
+    if lone := plain.get("start") or plain.get("end"):
+        other = "end" if lone.meaning == "start" else "start"
+        raise ValueError(f"{cells.name} has a column {lone.name!r} but no {other!r}")
+    if has_formants(cells.columns):  # among measurements, these are only carried through, in whatever unit
+        return None
+    columns = [column for column in columns if _holds_times(cells, column)]
+    if of_vowel := [column for column in columns if column.style == "vowel"]:
+        return _pair(_best(cells, of_vowel))
+    return _pair(_best(cells, columns))
 
 
 def _seconds(cells: Cells, column: TimeColumn) -> Array:
