@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 from lpcore import checks, clips
 from lpcore.checks import MAX_ORDER, Array, Floats, Indices
 from lpcore.formant.praat_frames import FrameGrid
-from lpcore.formant.praat_frames import gaussian_window as gaussian_window
 from lpcore.kernels.formant.linear_query import blend, bracket
 from lpcore.kernels.lp.analysis import BURG, Frames
 from lpcore.kernels.lp.recursions import PREDICTOR

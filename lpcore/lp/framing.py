@@ -10,8 +10,7 @@ from numpy.lib.stride_tricks import as_strided
 from numpy.typing import ArrayLike, NDArray
 
 from lpcore import checks
-from lpcore.checks import Floats
-from lpcore.checks import Indices as Indices
+from lpcore.checks import Floats, Indices
 from lpcore.kernels.lp.analysis import Frames
 from lpcore.kernels.simd.vector import lanes
 from lpcore.parallel import run_blocks

@@ -13,9 +13,7 @@ from lpcore.kernels.lp.levinson import levinson_rows
 from lpcore.kernels.lp.recursions import PREDICTOR
 from lpcore.kernels.simd.lanes import SLACK
 from lpcore.kernels.simd.vector import LANES, aligned, lanes
-from lpcore.lp.analysis import METHODS, Analysis, checked_order
-from lpcore.lp.analysis import Status as Status
-from lpcore.lp.analysis import Statuses as Statuses
+from lpcore.lp.analysis import METHODS, Analysis, Status, Statuses, checked_order
 from lpcore.lp.conversion import KINDS
 from lpcore.lp.framing import Segments, Window
 from lpcore.parallel import run_blocks

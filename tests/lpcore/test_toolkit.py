@@ -108,7 +108,9 @@ def test_a_read_only_install_with_no_home_runs(install, tmp_path):
     (tmp_path / "lpcore" / "kernels" / "lp" / "__pycache__").touch()
     (tmp_path / "home").touch()
     nowhere = str(tmp_path / "home" / "nowhere")
-    assert install(HOME=nowhere, XDG_CACHE_HOME=nowhere).communicate()[0].endswith("[14.0, 8.0]\n")
+    code = f"{CALL}; import lpcore.compilation; print(lpcore.compilation.is_cached())"
+    printed = install(code, HOME=nowhere, XDG_CACHE_HOME=nowhere).communicate()[0]
+    assert printed.endswith("[14.0, 8.0]\nFalse\n")
     assert not list(tmp_path.rglob("*.nbi"))
 
 
