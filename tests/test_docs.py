@@ -1,12 +1,15 @@
-"""The manual's examples run, and its links lead somewhere."""
+"""The manual's examples run, its links lead somewhere, and help() is enough to make any public call."""
 
+import doctest
 import importlib
+import inspect
 import re
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parent.parent
+PACKAGES = "lpcore", "classifiers", "fusion", "vowels", "vowels.corpus", "vowels.plots"
 each_page = pytest.mark.parametrize(
     "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name
 )
@@ -34,7 +37,40 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in readme] == []
 
 
-@pytest.mark.parametrize("package", ["lpcore", "classifiers", "fusion", "vowels", "vowels.plots"])
-def test_public_names_exist_and_are_documented(package):
+def public_calls():
+    """Every public function and estimator."""
+    for package in PACKAGES:
+        module = importlib.import_module(package)
+        for name in module.__all__:
+            value = getattr(module, name)
+            if inspect.isfunction(value) or (inspect.isclass(value) and hasattr(value, "fit")):
+                yield pytest.param(value, id=f"{package}.{name}")
+
+
+@pytest.mark.parametrize("call", public_calls())
+def test_help_names_every_parameter_and_the_result(call):
+    text, signature = inspect.getdoc(call), inspect.signature(call)
+    section = text.partition("Parameters\n----------\n")[2]
+    documented = {
+        name for line in re.findall(r"^([\w, *]+) :", section, re.M) for name in re.findall(r"\w+", line)
+    }
+    assert set(signature.parameters) - documented == set()
+    assert all(parameter.kind != parameter.VAR_KEYWORD for parameter in signature.parameters.values())
+    if inspect.isfunction(call) and signature.return_annotation is not None:
+        assert re.search(r"^(Returns|Yields)\n-+$", text, re.M)
+
+
+@pytest.mark.parametrize("call", [call for call in public_calls() if ">>>" in call.values[0].__doc__])
+def test_docstring_examples_run(call, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    runner = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE)
+    for example in doctest.DocTestFinder().find(call, globs=dict(vars(inspect.getmodule(call)))):
+        assert runner.run(example).failed == 0
+
+
+@pytest.mark.parametrize("package", PACKAGES)
+def test_no_public_name_is_hidden_by_a_module(package):
     module = importlib.import_module(package)
-    assert [name for name in module.__all__ if not getattr(module, name).__doc__] == []
+    folder = Path(module.__file__).parent
+    assert {path.stem for path in folder.iterdir()} & set(module.__all__) == set()

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from vowels.analysis import apply_corrections, exclude, join_metadata, outlier_scores, recode, summarize
+    from vowels.compilation import compile
     from vowels.corpus import read_source, read_table
     from vowels.io.output import write_table
     from vowels.measurement import measure
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "analysis": ("apply_corrections", "exclude", "join_metadata", "outlier_scores", "recode", "summarize"),
+    "compilation": ("compile",),
     "corpus": ("read_source", "read_table"),
     "measurement": ("measure",),
     "normalization": ("normalize", "normalize_table"),
@@ -32,6 +34,7 @@ _HOMES = {
 __all__ = [
     "Recognizer",
     "apply_corrections",
+    "compile",
     "demo",
     "evaluate",
     "exclude",
