@@ -22,7 +22,7 @@ _VOTERS = 5  # our choice: the paper only proposes a vote
 FEWEST_ORDERS = 5  # for Table 1, whose cells are judged by their spread
 
 _paper_art = partial(
-    CategoryART, vigilance=0.9, learning_rate=0.1, epochs=20, on_mismatch="skip", bounds=(0, 1)
+    CategoryART, vigilance=0.9, learning_rate=0.1, epochs=20, on_mismatch="skip", bounds=(0, 1), n_networks=1
 )
 _voting_art = partial(_paper_art, n_networks=_VOTERS)
 
