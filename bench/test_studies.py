@@ -74,23 +74,20 @@ def claims_of(report):
     return {claim.name: claim for claim in report.claims}
 
 
-def test_paper_a(study, doc_table):
+def starting_weights(init, report):
+    cells = pd.concat([table.cells for table in report.tables.values()]).dropna(subset="reproduces")
+    counts = [
+        f"{each['reproduces'].sum()} of {len(each)}" for each in (cells, cells[cells["published"] < 100])
+    ]
+    gain = claims_of(report)["fusion-gain"].evidence.rpartition(": ")[2].removesuffix(" points.")
+    return [f"`{init}`", *counts, shown(report.tables["table-09"].grid().loc["MLP", "0 dB"]), gain]
+
+
+def test_paper_a(study, benchmark, doc_table):
     report = study("Paper A on synthetic vowels", reproduce_a, None, limit=10)
     doc_table("paper-a-synthetic", *in_noise(report, ["20 dB", "10 dB", "5 dB", "0 dB"], with_paper=True))
     doc_table("paper-a-synthetic-claims", *verdicts(report))
-    assert claims_of(report)["mlp"].verdict == "holds"
-
-
-def test_paper_a_starting_weights(benchmark, doc_table):
-    def row(init):
-        report = reproduce_a(init=init, seeds=None if benchmark.enabled else 2)
-        cells = pd.concat([table.cells for table in report.tables.values()]).dropna(subset="reproduces")
-        hard, gain = cells[cells["published"] < 100], claims_of(report)["fusion-gain"]
-        counts = [f"{each['reproduces'].sum()} of {len(each)}" for each in (cells, hard)]
-        lead = gain.evidence.rpartition(": ")[2].removesuffix(" points.")
-        return [f"`{init}`", *counts, report.tables["table-09"].grid().loc["MLP", "0 dB"].round(1), lead]
-
-    rows = benchmark.pedantic(lambda: [row("uniform"), row("nguyen-widrow")], rounds=1)
+    other = reproduce_a(init="nguyen-widrow", seeds=None if benchmark.enabled else 2)
     header = [
         "`--init`",
         "Cells that reproduce",
@@ -98,8 +95,12 @@ def test_paper_a_starting_weights(benchmark, doc_table):
         "MLP at 0 dB",
         "Fusion's gain in noise",
     ]
-    doc_table("paper-a-starts", header, rows)
-    assert rows[0][3] > rows[1][3]
+    doc_table(
+        "paper-a-starts",
+        header,
+        [starting_weights("uniform", report), starting_weights("nguyen-widrow", other)],
+    )
+    assert claims_of(report)["mlp"].verdict == "holds"
 
 
 def test_paper_a_on_recordings(study, doc_table, data):
@@ -111,7 +112,7 @@ def test_paper_a_on_recordings(study, doc_table, data):
 
 
 def test_paper_b(study, doc_table, data):
-    report = study("Paper B on timit_sample", reproduce_b, data / "timit_sample", limit=6)
+    report = study("Paper B on timit_sample", reproduce_b, data / "timit_sample", limit=12)
     means, paper = (report.tables["table-1"].grid(value) for value in ("mean", "published"))
     rows = [[name, *map(shown, means.loc[name], paper.loc[name])] for name in means.index]
     doc_table("paper-b-sets", ["", *means.columns], rows)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -96,22 +97,25 @@ class Experiments:
         values = self.tokens.features[features]
         return clone(model).fit(values[train], self.truth[train]).predict(values[test])
 
-    def _on_unseen_speakers(self, model: Any, features: str) -> Array:
-        decisions = np.empty(len(self.truth), int)
-        by_split = run_each(lambda test: self._decide(model, features, ~test, test), self.tests)
-        for test, decided in zip(self.tests, by_split, strict=True):
-            decisions[test] = decided
-        return decisions[self.tested]
+    def _on_unseen_speakers(self, models: list[Any], features: str) -> Array:
+        """Decisions (models, tested tokens)."""
+        decisions = np.empty((len(models), len(self.truth)), int)
+
+        def fill(job: tuple[int, Array]) -> None:
+            row, test = job
+            decisions[row, test] = self._decide(models[row], features, ~test, test)
+
+        run_each(fill, product(range(len(models)), self.tests))
+        return decisions[:, self.tested]
 
     def steps(self) -> dict[str, Decisions]:
         """The decisions at each of `STEPS`."""
-
-        def decide(step: Step) -> Decisions:
-            networks = [step.art(random_state=seed) for seed in range(self.seeds)]
-            art = [self._on_unseen_speakers(network, step.features) for network in networks]
-            return Decisions(self._on_unseen_speakers(Gaussian(), step.features), np.array(art))
-
-        return dict(zip(STEPS, run_each(decide, STEPS.values()), strict=True))
+        steps = {}
+        for name, step in STEPS.items():
+            models = [Gaussian(), *(step.art(random_state=seed) for seed in range(self.seeds))]
+            gaussian, *art = self._on_unseen_speakers(models, step.features)
+            steps[name] = Decisions(gaussian, np.array(art))
+        return steps
 
     def _percent_of_sets(self, model: Any, trained_on: str) -> Array:
         """Accuracy (4,) on each set, pooled over the splits."""

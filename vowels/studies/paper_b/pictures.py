@@ -41,7 +41,7 @@ def figure_1(study: Experiments) -> Picture:
             ellipses(panels[1], women, ink=color(3), linewidth=1, symbols=False)
             ellipses(panels[1], men, ink=color(0), linewidth=2)
             panels[0].set_title(f"(a) Men, with their {tokens_of_u.sum():,} tokens of u")
-            panels[1].set_title("(b) Men (thick) and women (thin)")
+            panels[1].set_title("(b) Men (blue) and women (red)")
 
     note = (
         "The ½σ ellipses of the training tokens, on a vowel chart's reversed axes. In two dimensions they "
