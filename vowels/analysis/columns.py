@@ -97,6 +97,17 @@ def role_title(table: pd.DataFrame, name: str) -> Any:
     return next((title for title in found if table[title].dtype.kind != "f"), name)
 
 
+def role_column(table: pd.DataFrame, name: str, user: str) -> pd.Series:
+    """The column that `role_title` finds."""
+    return column(table, role_title(table, name), user)
+
+
+def source_title(tokens: pd.DataFrame, name: str) -> str:
+    """What a source's tokens call a column of the user's table: `Participant` has become `speaker`."""
+    roles = (role for role, keys in HEADERS.items() if header_key(name) in keys)
+    return name if name in tokens else next(roles, name)
+
+
 def numbers(table: pd.DataFrame, name: Any) -> Floats:
     """A column as float64, which may be a read-only view of the table."""
     try:
@@ -136,14 +147,19 @@ def flags(cells: Cells, name: str) -> Array:
 def usable_rows(table: pd.DataFrame) -> Array:
     """Which rows have no reason against them in `status`.
 
-    A column of that name that holds none of our statuses, such as a speaker's social status, says nothing.
+    A column of that name with no "ok" in it may be the user's own, of social status or of "included" and
+    "excluded". Then only our own statuses count as reasons.
     """
-    if "status" in table:
-        codes, statuses = groups_of(column(table, "status", "reading the table"))
-        texts = [str(status).strip().lower() for status in statuses]
-        if any(text.partition(":")[0] in list(Status) for text in texts):
-            return np.array([*(text == Status.OK for text in texts), True])[codes]
-    return np.ones(len(table), bool)
+    if "status" not in table:
+        return np.ones(len(table), bool)
+    codes, statuses = groups_of(column(table, "status", "reading the table"))
+    texts = [str(status).strip().lower() for status in statuses]
+    if Status.OK in texts:
+        usable = [text == Status.OK for text in texts]
+    else:
+        ours = {status.lower().partition(":")[0] for status in Status}
+        usable = [text.partition(":")[0] not in ours for text in texts]
+    return np.array([*usable, True])[codes]
 
 
 def statuses_of(table: pd.DataFrame) -> Array:

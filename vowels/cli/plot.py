@@ -33,8 +33,12 @@ def command(
         bool, typer.Option("--trajectories", help="Draw each vowel's mean path as an arrow.")
     ] = False,
     coverage: Annotated[
-        float, typer.Option(metavar="SHARE", help="The share of its vowel that each ellipse holds.")
-    ] = 0.68,
+        float | None,
+        typer.Option(
+            metavar="SHARE",
+            help="The share of its vowel that each ellipse holds. [default: 0.68, or 0.25 in a crowd]",
+        ),
+    ] = None,
     log: Annotated[bool, typer.Option("--log", help="Use logarithmic axes.")] = False,
     title: Annotated[str | None, typer.Option(metavar="TEXT", help="A title above the chart.")] = None,
     ceiling: common.CeilingOption = "auto",

@@ -43,7 +43,7 @@ def vowel_chart(
     *,
     by: ArrayLike | None = None,
     means: bool = False,
-    coverage: float = 0.68,
+    coverage: float | None = None,
     sigmas: float | None = None,
     log: bool = False,
     dots: int = 20_000,
@@ -66,8 +66,9 @@ def vowel_chart(
         Groups to tell apart by colour. Each has its own means and ellipses.
     means : bool
         Draw only the symbols, at the means.
-    coverage : float
-        Each ellipse has its vowel's covariance, and is sized to hold this share of its tokens.
+    coverage : float, optional
+        Each ellipse has its vowel's covariance, and is sized to hold this share of its tokens. By default
+        0.68, or 0.25 where there are more than 14 ellipses.
     sigmas : float, optional
         In place of that, the ellipse at this many standard deviations.
     log : bool

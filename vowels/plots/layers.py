@@ -16,8 +16,8 @@ from vowels.plots.tokens import STEADY_TOKENS, Look, Tokens, members
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# Beyond so many clouds, outlines are drawn faintly; beyond the second number they would be a tangle.
-_BOLD_ELLIPSES, _MOST_ELLIPSES = 12, 30
+# Beyond so many clouds, outlines are drawn faintly; beyond the second number, only when they are asked for.
+_BOLD_ELLIPSES, _MOST_ELLIPSES = 12, 40
 _SMALL_PANEL_INCHES = 3
 # With more groups than this, a vowel gets one symbol for all of them.
 _MOST_NAMED_GROUPS = 4
@@ -32,7 +32,7 @@ class Drawn(NamedTuple):
     in_view: int = 0
 
 
-def _ellipse(points: Floats, look: Look) -> Floats | None:
+def _ellipse(points: Floats, coverage: float, sigmas: float | None) -> Floats | None:
     """The outline (k, 2) of a contour of the points' covariance, or None where they lie on a line."""
     if len(points) < 3:
         return None
@@ -40,10 +40,10 @@ def _ellipse(points: Floats, look: Look) -> Floats | None:
     variances, directions = np.linalg.eigh(np.cov(points.T))
     if variances[0] <= 1e-12 * variances[1]:
         return None
-    spreads, sigmas = np.sqrt(variances), look.sigmas
+    spreads = np.sqrt(variances)
     if sigmas is None:
         distances = np.hypot(*((points - centre) @ directions / spreads).T)
-        sigmas = float(np.quantile(distances, look.coverage, method="hazen"))
+        sigmas = float(np.quantile(distances, coverage, method="hazen"))
     angles = np.linspace(0, 2 * np.pi, 181)
     return centre + (np.column_stack([np.cos(angles), np.sin(angles)]) * sigmas * spreads) @ directions.T
 
@@ -67,14 +67,15 @@ def _arrow(ax: Axes, path: Floats, ink: str, width: float) -> None:
     ax.annotate("", tuple(path[-1]), tuple(tail), arrowprops=head | {"mutation_scale": 9 * width}, zorder=4)
 
 
-def _outline(ax: Axes, points: Floats, ink: str, look: Look, faint: bool) -> bool:
+def _outline(ax: Axes, tokens: Tokens, rows: Array, look: Look, faint: bool) -> bool:
     """Draw a cloud's ellipse, if it has one."""
     from matplotlib.lines import Line2D
 
-    ellipse = _ellipse(look.onto_page(points), look)
+    points, ink = tokens.paths[rows, 0], tokens.inks[tokens.shades[rows[0]]]
+    ellipse = _ellipse(look.onto_page(points), look.share(tokens), look.sigmas)
     if ellipse is None:
         return False
-    width, alpha = (look.linewidth / 2, 0.55) if faint else (look.linewidth, 1)
+    width, alpha = (0.65 * look.linewidth, 0.7) if faint else (look.linewidth, 1)
     f2, f1 = look.from_page(ellipse).T
     line = Line2D(f2, f1, color=ink, linewidth=width, alpha=alpha, zorder=3)
     # One wrong token among a handful makes a huge ellipse, for which the axes should not make room.
@@ -96,6 +97,15 @@ def _link_groups(ax: Axes, symbols: list[Symbol]) -> None:
         ax.plot(f2, f1, color=GREY, linewidth=0.7, alpha=0.4, zorder=2)
 
 
+def _spokes(ax: Axes, means: list[Symbol], hubs: list[Symbol]) -> None:
+    """A faint line from each group's mean to the symbol of its vowel."""
+    from matplotlib.collections import LineCollection
+
+    places = {hub.text: hub.path[0] for hub in hubs}
+    lines = [(mean.path[0], places[mean.text]) for mean in means]
+    ax.add_collection(LineCollection(lines, colors=GREY, linewidths=0.5, alpha=0.35, zorder=2))
+
+
 def draw_tokens(ax: Axes, tokens: Tokens, look: Look) -> Drawn:
     """Draw each cloud, which is one vowel of one group."""
     cells = tokens.vowels * (len(tokens.group_names) + 1) + tokens.groups + 1
@@ -106,31 +116,32 @@ def draw_tokens(ax: Axes, tokens: Tokens, look: Look) -> Drawn:
     many_groups = len(tokens.group_names) > _MOST_NAMED_GROUPS
 
     drawn = Drawn(symbols)
+    if many_groups:
+        vowels = [rows for rows in members(tokens.vowels) if tokens.vowels[rows[0]] >= 0]
+        drawn = Drawn([_symbol(tokens, rows, look, "black") for rows in vowels])
+
     if tokens.paths.shape[1] > 1:
         for symbol in symbols:
             _arrow(ax, symbol.path, symbol.ink, look.linewidth * (0.6 if many_groups else 1))
-    else:
-        if not look.means:
-            drawn = _draw_clouds(ax, tokens, clouds, look)._replace(symbols=symbols)
-        if many_groups:
-            inks = [symbol.ink for symbol in symbols]
-            ax.scatter(places[:, 0], places[:, 1], s=24, c=inks, edgecolors="white", linewidths=0.4, zorder=4)
-        elif look.means and tokens.group_names:
-            _link_groups(ax, symbols)
+        return drawn
+    if not look.means:
+        drawn = _draw_clouds(ax, tokens, clouds, look)._replace(symbols=drawn.symbols)
+    elif many_groups:
+        _spokes(ax, symbols, drawn.symbols)
+    elif tokens.group_names:
+        _link_groups(ax, symbols)
     if many_groups:
-        vowels = [rows for rows in members(tokens.vowels) if tokens.vowels[rows[0]] >= 0]
-        return drawn._replace(symbols=[_symbol(tokens, rows, look, "black") for rows in vowels])
+        inks = [symbol.ink for symbol in symbols]
+        ax.scatter(places[:, 0], places[:, 1], s=24, c=inks, edgecolors="white", linewidths=0.4, zorder=4)
     return drawn
 
 
 def _draw_clouds(ax: Axes, tokens: Tokens, clouds: list[Array], look: Look) -> Drawn:
     """The dots, and the ellipses if there is room to tell them apart."""
     crowded, ellipses = len(clouds) > _BOLD_ELLIPSES, 0
-    if not crowded or (len(clouds) <= _MOST_ELLIPSES and width_in_inches(ax) > _SMALL_PANEL_INCHES):
-        for rows in clouds:
-            ellipses += _outline(
-                ax, tokens.paths[rows, 0], tokens.inks[tokens.shades[rows[0]]], look, crowded
-            )
+    has_room = len(clouds) <= _MOST_ELLIPSES and width_in_inches(ax) > _SMALL_PANEL_INCHES
+    if look.coverage or look.sigmas or has_room or not crowded:
+        ellipses = sum(_outline(ax, tokens, rows, look, crowded) for rows in clouds)
     in_view = np.flatnonzero(tokens.in_view)
     shown = np.random.default_rng(0).permutation(in_view)[: look.dots]
     if len(shown):
@@ -176,7 +187,7 @@ def notes(tokens: Tokens, panels: Sequence[Drawn], missing: int, look: Look) -> 
         said.append(f"{missing:,} more lack F1 or F2")
     if any(panel.ellipses for panel in panels):
         if look.sigmas is None:
-            said.append(f"each ellipse holds {100 * look.coverage:.3g}% of its vowel")
+            said.append(f"each ellipse holds {100 * look.share(tokens):.3g}% of its vowel")
         else:
             share = -math.expm1(-(look.sigmas**2) / 2)
             said.append(f"{look.sigmas:g}σ ellipses hold {share:.1%} of a normal cloud")

@@ -2,24 +2,24 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from lpcore.checks import Array, Floats
 from lpcore.files import StrPath
-from vowels.analysis.columns import column, formant_titles, in_hertz, middle_titles
+from vowels.analysis.columns import column, formant_titles, in_hertz, middle_titles, source_title
 from vowels.analysis.normalization.methods import Method, find_method
 from vowels.analysis.plane import Plane, find_plane, row_statuses, widened, widened_features
 from vowels.corpus import Source, SourceLike, document_reading, read_source
+from vowels.io.audio import Channel
 from vowels.io.text import counted
 from vowels.measurement import measure
 from vowels.normalization import normalize_table
 from vowels.plots.chart import MOST_PANELS, chart_figure
 from vowels.plots.saving import check_picture_path, save_figure
 from vowels.plots.tokens import Look, categories, chart_tokens
-from vowels.schema import Status, formant_column
+from vowels.schema import FormantColumn, Status, formant_column
 
 # Fox & Jacewicz's (2009) points, which stay clear of the consonants on either side.
 _TRAJECTORY_POINTS = (0.2, 0.35, 0.5, 0.65, 0.8)
@@ -47,10 +47,9 @@ def _axes(plane: Plane, paths: Floats) -> tuple[list[str], Floats]:
     if plane.method:
         return [f"F{number} ({plane.method.name})" for number in (1, 2)], paths
     formants = [formant_column(title) for title in plane.middle]
-    if formants[0] and formants[1] and in_hertz(paths):
-        return [
-            f"{formant._replace(kind='plain', place=None).name} (Hz)" for formant in formants if formant
-        ], paths
+    names = [f"{FormantColumn(formant.number).name} (Hz)" for formant in formants if formant]
+    if len(names) == 2 and in_hertz(paths):
+        return names, paths
     return [str(title) for title in plane.middle], paths
 
 
@@ -69,11 +68,12 @@ def _groups(table: pd.DataFrame, name: str, option: str) -> pd.Series:
     return pd.Series(pd.Categorical.from_codes(codes, pd.Index(names)))
 
 
-def _share_recordings(table: pd.DataFrame) -> bool:
-    """Whether two speakers talk in one file, as an interviewer and a participant do."""
-    return "file" in table and bool(
-        table[["file", "speaker"]].dropna().drop_duplicates()["file"].duplicated().any()
-    )
+def _talk_together(table: pd.DataFrame, by: str | None) -> bool:
+    """Whether two speakers of one colour are in one file, as an interviewer and a participant may be."""
+    if "file" not in table:
+        return False
+    voices = table[["file", "speaker"]].assign(colour=_groups(table, by, "by").array if by else 0)
+    return bool(voices.dropna().drop_duplicates().duplicated(["file", "colour"]).any())
 
 
 def _default_facet(table: pd.DataFrame, by: str | None, normalized: bool) -> str | None:
@@ -82,17 +82,19 @@ def _default_facet(table: pd.DataFrame, by: str | None, normalized: bool) -> str
     Normalising shows that, and so does colouring by a kind of speaker. But two speakers, or those who share
     a recording, may be an interviewer and a participant, whom no one means to pool.
     """
-    speakers, shared = table["speaker"].nunique(), _share_recordings(table)
-    if by and column(table, by, "by=").groupby(table["speaker"]).nunique().max() == 1:
-        return None
-    if 1 < speakers <= _MOST_UNASKED_PANELS and (shared or speakers == 2 or not normalized):
-        return "speaker"
-    if shared:
+    speakers = table["speaker"].nunique()
+    if _talk_together(table, by):
+        if speakers <= MOST_PANELS:
+            return "speaker"
         warnings.warn(
             "speakers who share a recording, such as an interviewer and a participant, are pooled in this "
-            "chart; part them with facet='speaker', or with by= and a column of their roles",
+            "chart; part them with by= or facet= and a column of their roles",
             stacklevel=3,
         )
+    if by and column(table, by, "by=").groupby(table["speaker"]).nunique().max() == 1:
+        return None
+    if speakers == 2 or (2 < speakers <= _MOST_UNASKED_PANELS and not normalized):
+        return "speaker"
     return None
 
 
@@ -142,11 +144,11 @@ def plot_source(
     facet: str | None = "auto",
     means: bool = False,
     trajectories: bool = False,
-    coverage: float = 0.68,
+    coverage: float | None = None,
     log: bool = False,
     title: str | None = None,
     ceiling: float | str = "auto",
-    channel: Any = None,
+    channel: Channel = None,
     progress: Callable[[int, int], None] | None = None,
     tier: str | None = None,
     word_tier: str | None = None,
@@ -172,14 +174,14 @@ def plot_source(
     by : str, optional
         A column whose groups are told apart by colour. Numbers such as ages are cut into four ranges.
     facet : str or None
-        A column whose groups get a panel each. "auto" gives up to twelve speakers their own, unless they are
-        normalised, more than two, and never share a recording. None or "none" draws one panel.
+        A column whose groups get a panel each. "auto" gives speakers their own if they are two, share
+        recordings, or are up to twelve and not normalised. None or "none" draws one panel.
     means : bool
         Draw only each vowel's mean.
     trajectories : bool
         Draw each vowel's mean path as an arrow: through a table's track or points, or from 20% to 80%.
-    coverage : float
-        The share of its vowel's tokens that each ellipse holds.
+    coverage : float, optional
+        The share of its vowel's tokens that each ellipse holds: 0.68, or 0.25 where there are more than 14.
     log : bool
         Logarithmic axes, with means and ellipses of the logarithms.
     title : str, optional
@@ -229,6 +231,7 @@ def plot_source(
         raise ValueError(f"no token can be drawn; for the first, the reason is: {status[0]}")
 
     drawn, normalized = table[ok], plane.method is not None
+    by, facet = (name and source_title(table, name) for name in (by, facet))
     if facet == "auto":
         facet = _default_facet(drawn, by, normalized)
     elif facet == "none" and facet not in table:

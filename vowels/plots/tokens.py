@@ -17,12 +17,14 @@ from vowels.plots.symbols import MOST_LABELS, ipa_symbols
 _FENCE = 3
 # A cloud of fewer tokens takes its shape from any one of them.
 STEADY_TOKENS = 10
+# Beyond so many clouds, ellipses of the usual coverage would be a tangle, so they show only each one's core.
+_USUAL_CLOUDS, _USUAL_COVERAGE, _CORE_COVERAGE = 14, 0.68, 0.25
 
 
 class Look(NamedTuple):
     """How tokens are drawn; see `vowel_chart`."""
 
-    coverage: float = 0.68
+    coverage: float | None = None
     sigmas: float | None = None
     log: bool = False
     dots: int = 20_000
@@ -30,12 +32,17 @@ class Look(NamedTuple):
     linewidth: float = 1.6
 
     def check(self) -> None:
-        if not 0 < self.coverage < 1:
+        if self.coverage is not None and not 0 < self.coverage < 1:
             raise ValueError(
                 f"coverage= must be a share between 0 and 1, such as 0.95, not {self.coverage:g}"
             )
         if not (self.sigmas is None or 0 < self.sigmas < math.inf) or self.dots < 0:
             raise ValueError("sigmas= must be positive, and dots= not negative")
+
+    def share(self, tokens: Tokens) -> float:
+        """The share of its tokens that each ellipse is to hold."""
+        clouds = len(tokens.symbols) * max(len(tokens.group_names), 1)
+        return self.coverage or (_USUAL_COVERAGE if clouds <= _USUAL_CLOUDS else _CORE_COVERAGE)
 
     def onto_page(self, values: Floats) -> Floats:
         """Values on the scale of the axes, where means and ellipses are taken."""

@@ -51,12 +51,16 @@ def written(artist):
         (speakers(4, recording=2), {"normalize": "lobanov"}, 4),
         (speakers(4, recording=2), {"by": "label"}, 4),
         (speakers(4, recording=2), {"by": "role"}, 1),
+        (speakers(4, recording=2).assign(sex="f"), {"by": "sex"}, 4),
+        (speakers(14, recording=2), {}, 14),
+        (speakers(13).rename(columns={"speaker": "Talker"}), {"facet": "Talker"}, 13),
         (speakers(2), {"facet": "none"}, 1),
         (speakers(16), {"facet": "age"}, 4),
     ],
 )
 def test_speakers_are_apart_or_the_picture_says_that_they_are_pooled(draw, table, options, panels):
     figure, _ = draw(table, **options)
+    table = table.rename(columns={"Talker": "speaker"})
     count = table.speaker.nunique()
     assert len(figure.axes) == panels
     assert len({(ax.get_xlim(), ax.get_ylim()) for ax in figure.axes}) == 1
@@ -65,9 +69,9 @@ def test_speakers_are_apart_or_the_picture_says_that_they_are_pooled(draw, table
         assert set(written(figure)) >= set(table.speaker)
 
 
-def test_many_interviews_are_pooled_only_with_a_warning(draw):
+def test_more_interviews_than_panels_are_pooled_only_with_a_warning(draw):
     with pytest.warns(UserWarning, match="interviewer"):
-        draw(speakers(14, recording=2))
+        draw(speakers(102, recording=2))
 
 
 def test_each_group_has_its_own_means_and_colour(draw):
@@ -105,6 +109,12 @@ def test_twenty_vowels_have_colours_and_room_of_their_own(draw):
     boxes = [Text.get_window_extent(symbol) for symbol in symbols]
     assert len({symbol.get_color() for symbol in symbols}) == 20
     assert [box.count_overlaps(boxes) for box in boxes] == [1] * 20
+    assert "each ellipse holds 25%" in " ".join(written(figure))
+
+
+def test_ellipses_that_are_asked_for_are_drawn_however_many(draw):
+    assert not draw(speakers(11), by="speaker")[0].axes[0].lines
+    assert len(draw(speakers(11), by="speaker", coverage=0.5)[0].axes[0].lines) == 44
 
 
 def test_rows_that_are_not_ok_are_neither_drawn_nor_counted_in_the_statistics(draw):
