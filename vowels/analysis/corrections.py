@@ -1,7 +1,6 @@
 """A reviewer's corrections, applied to the table of measurements."""
 
 import re
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -84,7 +83,7 @@ def read_corrections(corrections: TableLike) -> pd.DataFrame:
     return by_token.agg({**dict.fromkeys(measured, "first"), "reject": "any"}).reset_index()
 
 
-def _rows(table: pd.DataFrame, tokens: pd.Series, known_tokens: Iterable[str]) -> Array:
+def _rows(table: pd.DataFrame, tokens: pd.Series) -> Array:
     """For each row of the table, the row of its correction, or -1."""
     ids = frame_cells(column(table, "token", "applying corrections").to_frame(), "the table").text("token")
     rows = pd.Index(tokens, dtype=object).get_indexer(pd.Index(ids, dtype=object))
@@ -94,8 +93,7 @@ def _rows(table: pd.DataFrame, tokens: pd.Series, known_tokens: Iterable[str]) -
             f"the table has several rows for the token {tokens[matches > 1].iloc[0]!r}; "
             "correct a table with a row for each token"
         )
-    elsewhere = set(map(str, known_tokens))
-    if gone := [token for token in tokens[matches == 0] if token not in elsewhere]:
+    if gone := tokens[matches == 0].tolist():
         raise ValueError(
             f"the corrections name tokens that are gone ({len(gone):,}): {listing(gone, 5)}. Their labels or "
             "files have changed since the review; delete those rows, or review the tokens again"
@@ -149,9 +147,7 @@ def _statuses(table: pd.DataFrame, changed: dict[Any, Array], rejected: Array) -
     return status
 
 
-def apply_corrections(
-    table: pd.DataFrame, corrections: TableLike, *, known_tokens: Iterable[str] = ()
-) -> pd.DataFrame:
+def apply_corrections(table: pd.DataFrame, corrections: TableLike) -> pd.DataFrame:
     """Put a reviewer's values into a table of measurements, and mark the tokens that they rejected.
 
     Parameters
@@ -161,8 +157,6 @@ def apply_corrections(
     corrections : path or DataFrame
         `token`; any measured columns, such as `F2_50` in hertz, where an empty cell changes nothing; and
         `reject`, true or false. Other columns are notes. A token that the table lacks raises ValueError.
-    known_tokens : iterable of str
-        Tokens that still exist but were not chosen for this table. Their corrections are passed over.
 
     Returns
     -------
@@ -181,7 +175,7 @@ def apply_corrections(
     1     b  700.0  1200.0      False  rejected in review
     """
     given = read_corrections(corrections)
-    rows = _rows(table, given.pop("token"), known_tokens)
+    rows = _rows(table, given.pop("token"))
     rejected = np.append(given.pop("reject").to_numpy(bool), False)[rows]
 
     values, changed = {}, {}

@@ -5,7 +5,8 @@ import warnings
 
 import pandas as pd
 
-from vowels.analysis.columns import TableLike, column, groups_of, side_table, with_columns
+from vowels.analysis.columns import TableLike, groups_of, role_column, side_table, with_columns
+from vowels.corpus.tables import HEADERS
 from vowels.io.cells import frame_cells
 from vowels.io.text import listing
 
@@ -23,15 +24,14 @@ def read_metadata(metadata: TableLike) -> pd.DataFrame:
     DataFrame
         A row for each speaker, with `speaker` as text. Two different rows for one speaker raise ValueError.
     """
-    cells = side_table(metadata, "the metadata", ["speaker"])
-    if "speaker" not in cells.columns:
+    cells = side_table(metadata, "the metadata", HEADERS["speaker"])
+    title = next((name for name in HEADERS["speaker"] if name in cells.columns), None)
+    if title is None:
         raise ValueError(f"{cells.name} needs a column 'speaker'; it has {listing(cells.columns)}")
-    details = pd.DataFrame(
-        {name: cells.text(name) if name == "speaker" else cells.carried(name) for name in cells.columns}
-    )
-    details = details.astype(
-        dict.fromkeys(details.select_dtypes("integer"), "Int64")
-    )  # 19 stays 19 among gaps
+    others = {name: cells.carried(name) for name in cells.columns if name != title}
+    details = pd.DataFrame({"speaker": cells.text(title), **others})
+    # An age of 19 must not become 19.0 where another speaker has none.
+    details = details.astype(dict.fromkeys(details.select_dtypes("integer"), "Int64"))
     details = details.dropna(subset="speaker").drop_duplicates()
     if len(twice := details["speaker"][details["speaker"].duplicated()]):
         raise cells.fault(twice.index[0], f"a second, different row for the speaker {twice.iloc[0]!r}")
@@ -77,7 +77,7 @@ def join_metadata(table: pd.DataFrame, metadata: TableLike) -> pd.DataFrame:
     """
     details = read_metadata(metadata)
     listed = _composed(details.pop("speaker").tolist())
-    speakers = column(table, "speaker", "joining metadata").to_frame()
+    speakers = role_column(table, "speaker", "joining metadata").to_frame("speaker")
     codes, names = groups_of(frame_cells(speakers, "the table").text("speaker"))
     present = _composed(names)
     rows = listed.get_indexer(present)

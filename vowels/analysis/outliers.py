@@ -5,16 +5,17 @@ import pandas as pd
 
 from lpcore.checks import Array, Floats
 from vowels.analysis.columns import (
-    column,
     formant_titles,
     groups_of,
     in_hertz,
+    long_tokens,
     measurements,
     middle_titles,
-    role_title,
+    role_column,
     usable_rows,
     with_columns,
 )
+from vowels.analysis.plane import widened
 
 # A normal distribution's standard deviation over its median absolute deviation.
 _DEVIATIONS_PER_MAD = 1.4826
@@ -62,7 +63,7 @@ def outlier_scores(
     Parameters
     ----------
     table : DataFrame
-        A row for each token. The F1 and F2 nearest the vowel's middle are read, in hertz.
+        Wide or long. The F1 and F2 nearest the vowel's middle are read, in hertz.
     speaker, label : str
         Column names. speaker=None takes all rows as one speaker's.
 
@@ -79,18 +80,18 @@ def outlier_scores(
     >>> int(outlier_scores(table.assign(speaker="ann", label="iy")).idxmax())
     4
     """
+    if tokens := long_tokens(table):
+        by_token = outlier_scores(widened(table), speaker=speaker, label=label)
+        return pd.Series(np.append(by_token, np.nan)[tokens.codes], table.index, name="outlier")
     titles = middle_titles(formant_titles(table.columns))[:2]
     if not titles:
         raise ValueError("outlier scores need columns named like F1 and F2, or F1_50 and F2_50")
     hertz = np.column_stack([measurements(table, title) for title in titles])
     if np.isfinite(hertz).any() and not in_hertz(hertz):
         raise ValueError(f"outlier scores need {titles[0]} and {titles[1]} in hertz")
-    vowels = groups_of(column(table, role_title(table, label), "an outlier score"))
-    speakers = groups_of(
-        np.zeros(len(table))
-        if speaker is None
-        else column(table, role_title(table, speaker), "an outlier score")
-    )
+    vowels = groups_of(role_column(table, label, "an outlier score"))
+    who = np.zeros(len(table)) if speaker is None else role_column(table, speaker, "an outlier score")
+    speakers = groups_of(who)
     rows = usable_rows(table) & speakers.known & vowels.known & np.isfinite(hertz).all(axis=1)
     scores = np.full(len(table), np.nan)
     if rows.any():

@@ -8,7 +8,16 @@ import numpy as np
 import pandas as pd
 
 from lpcore.checks import Array
-from vowels.analysis.columns import Groups, TableLike, column, groups_of, numbers, side_table, with_columns
+from vowels.analysis.columns import (
+    Groups,
+    TableLike,
+    groups_of,
+    numbers,
+    role_column,
+    role_title,
+    side_table,
+    with_columns,
+)
 from vowels.analysis.outliers import rescored
 from vowels.corpus.alphabets import ARPABET_VOWELS, split_stress
 from vowels.io.cells import frame_cells
@@ -68,7 +77,7 @@ def read_rules(rules: TableLike) -> pd.DataFrame:
 
 
 def _texts(table: pd.DataFrame, name: str) -> Groups:
-    return groups_of(frame_cells(column(table, name, "recoding").to_frame(), "the table").text(name))
+    return groups_of(frame_cells(role_column(table, name, "recoding").to_frame(name), "the table").text(name))
 
 
 def _stresses(table: pd.DataFrame, labels: Groups) -> Groups:
@@ -91,6 +100,8 @@ def _condition(table: pd.DataFrame, name: str, labels: Groups) -> Groups:
         if edge in table and word_edge in table:
             codes[np.abs(numbers(table, edge) - numbers(table, word_edge)) < _SAME_TIME] = len(phones)
         return Groups(codes, phones)
+    if name == "label":
+        return labels
     if name in _CONTEXT and name not in table:
         return Groups(np.zeros(len(table), np.intp), [])
     return _texts(table, name)
@@ -161,7 +172,8 @@ def recode(table: pd.DataFrame, rules: TableLike) -> pd.DataFrame:
         warnings.warn(
             f"the table has no {listing(lacking)}, so rules that ask for it never fit", stacklevel=2
         )
-    result = with_columns(table, {"label": recoded})
+    title = role_title(table, "label")
+    result = with_columns(table, {title: recoded})
     if "original_label" not in result:
-        result.insert(result.columns.get_loc("label") + 1, "original_label", table["label"].array)
+        result.insert(result.columns.get_loc(title) + 1, "original_label", table[title].array)
     return rescored(result)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from lpcore.checks import Array, Floats
 from lpcore.groups import group_moments
-from vowels.analysis.columns import TableLike, column, is_normalized, measurements, usable_rows
+from vowels.analysis.columns import TableLike, column, is_normalized, measurements, source_title, usable_rows
 from vowels.analysis.normalization.methods import find_method
 from vowels.analysis.overlap import bhattacharyya_distance, clouds, pillai
 from vowels.analysis.plane import Plane, find_plane, row_statuses, widened, widened_features
@@ -234,7 +234,8 @@ def summarize(
     plane = find_plane(tokens, chosen, method)
     status = row_statuses(tokens, plane, plane.points(tokens))
 
-    further = [column(tokens, name, "by=").name for name in _names(by) if name not in ("speaker", "label")]
+    titles = [column(tokens, source_title(tokens, name), "by=").name for name in _names(by)]
+    further = [title for title in titles if title not in ("speaker", "label")]
     by_speaker = contrast is not None or area
     keys = ["speaker", *further] if by_speaker else ["speaker", *further, "label"]
     cells, rows = _cells(tokens, keys)

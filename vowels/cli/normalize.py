@@ -48,7 +48,9 @@ def command(
     ] = None,
 ) -> None:
     """Add normalised formants to a table."""
+    from vowels.analysis.columns import usable_rows
     from vowels.io.output import check_table_path, write_table
+    from vowels.io.text import counted
     from vowels.normalization import normalize_table
 
     check_table_path(output, [table])
@@ -64,6 +66,9 @@ def command(
         corners=None if corners is None else _between_commas(corners),
         sheet=sheet,
     )
-    common.report_failures(result["normalization_status"].tolist(), "Normalised")
+    usable = usable_rows(result)
+    if not usable.all():
+        common.notice(f"No values for {counted(int((~usable).sum()), 'row')} whose status is not ok.")
+    common.report_failures(result["normalization_status"][usable].tolist(), "Normalised")
     write_table(result, output)
     common.notice(f"Wrote {output}.")

@@ -41,9 +41,9 @@ def test_values_rejections_and_rows_that_had_failed(table, tmp_path):
     pd.testing.assert_frame_equal(table, before)
 
 
-def test_no_corrections_and_tokens_that_were_not_chosen_change_nothing(table, tmp_path):
-    for text in ("token,F2_50,reject\n", "token,F2_50,F3_20\nother,1000,\n"):
-        result = apply_corrections(table, saved(tmp_path, text), known_tokens=["other"])
+def test_no_corrections_and_empty_cells_change_nothing(table, tmp_path):
+    for text in ("token,F2_50,reject\n", "token,F2_50,F3_20\n7,,\n"):
+        result = apply_corrections(table, saved(tmp_path, text))
         assert not result.pop("corrected").any()
         pd.testing.assert_frame_equal(result, table, check_dtype=False)
 

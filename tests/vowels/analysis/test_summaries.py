@@ -126,7 +126,7 @@ def test_the_commands_read_a_users_own_headers_and_never_overwrite_them(table, t
     own.to_csv(given, index=False)
     assert run(["normalize", given, "-o", given]) == 1
     assert run(["normalize", given, "-o", normalized, "--method", "nearey1"]) == 0
-    assert "Normalised 533 of 600" in capsys.readouterr().err
+    assert "67 rows whose status is not ok.\nNormalised 533 of 533" in capsys.readouterr().err
     result = pd.read_csv(normalized, dtype={"Talker": str}, keep_default_na=False, na_values="")
     pd.testing.assert_frame_equal(result[list(own)], own, check_dtype=False)
     assert_allclose(result.F2_50_nearey1, normalize_table(table, "nearey1").F2_50_nearey1)

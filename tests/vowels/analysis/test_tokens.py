@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from vowels.analysis import exclude, join_metadata, outlier_scores
+from vowels.analysis import exclude, join_metadata, outlier_scores, recode
 
 
 def test_wrong_formants_and_labels_score_highest_with_two_tokens_a_vowel(peterson_barney):
@@ -90,3 +90,21 @@ def test_joining_twice_adds_nothing_and_two_rows_for_a_speaker_are_refused():
     pd.testing.assert_frame_equal(join_metadata(once, details), once)
     with pytest.raises(ValueError, match="second, different row for the speaker '1'"):
         join_metadata(once, details.assign(speaker=1))
+
+
+def test_a_long_table_is_scored_by_its_tokens_middles(peterson_barney):
+    wide = peterson_barney.assign(token=peterson_barney.index)
+    onsets = wide.assign(point=0.2, F2=wide.F2.to_numpy()[::-1])
+    long = pd.concat([onsets, wide.assign(point=0.5)])
+    assert outlier_scores(long).tolist() == outlier_scores(wide).tolist() * 2
+
+
+def test_other_usual_headers_name_speakers_and_labels():
+    table = pd.DataFrame({"Talker": ["a", "b"], "Vowel": ["AH0", "IY1"]})
+    joined = join_metadata(table, pd.DataFrame({"Participant": ["b", "a"], "age": [19, 71]}))
+    assert recode(joined, "ipa")[["Vowel", "age"]].to_numpy().tolist() == [["ə", 71], ["i", 19]]
+
+
+def test_a_status_of_the_users_own_leaves_out_only_what_it_calls_excluded(peterson_barney):
+    status = np.where(peterson_barney.index % 7, "included", "excluded")
+    assert (outlier_scores(peterson_barney.assign(status=status)).isna() == (status == "excluded")).all()
