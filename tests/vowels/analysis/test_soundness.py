@@ -103,3 +103,8 @@ def test_a_speaker_with_just_enough_tokens_may_have_one_gap(peterson_barney):
 def test_labels_that_are_words_do_not_make_a_large_table_too_large(peterson_barney):
     table = pd.concat([peterson_barney] * 10, ignore_index=True)
     assert refused(table.assign(speaker=table.index // 20, label=table.index), "lobanov").empty
+
+
+def test_a_minute_of_running_speech_with_few_back_vowels_needs_no_labels():
+    means = {"i": (400, 2150), "ə": (520, 1700), "a": (700, 1400), "u": (420, 1400)}
+    assert refused(running_speech(means, [14, 24, 14, 8]), "lobanov", label=None, strict=True).empty

@@ -33,8 +33,9 @@ _CORNERS = (
 _MARKS = re.compile(r"[\d\s:~/\[\]\u02b0-\u036f]")
 # Labels such as words or numbers name no corner, but so many of them are taken for a whole system.
 _WHOLE_SYSTEM = 6
-# Running speech crowds the middle of the space, so from this many tokens the wider limits hold.
-_RUNNING_SPEECH = 100
+# Running speech crowds the middle of the space, so the limits widen from the size of a word list to that of
+# an interview, in tokens.
+_WORD_LIST, _RUNNING_SPEECH = 10, 100
 # A speaker stands out as narrow below this share of the spread of the table's median speaker.
 _NARROW = 0.55
 # The deviations of F1 and F2, over their means, that every speaker of Peterson & Barney exceeds.
@@ -55,7 +56,7 @@ class _Edge(NamedTuple):
 # Barney, Hillenbrand and TIMIT; the wider ones admit ONZE's interviews. bench/test_normalization.py counts.
 _EDGES = (
     _Edge("back", 1, -3, 1.35, 2.1),
-    _Edge("front", 1, 2, 3.3, 2.8),
+    _Edge("front", 1, 2, 3.3, 3.0),
     _Edge("open", 0, 2, 0.35, 0.28),
     _Edge("close", 0, -2, 0.28, 0.33),
 )
@@ -85,15 +86,18 @@ def _in_hertz(statistics: Statistics, logarithms: bool) -> tuple[Floats, Floats]
     return mean, deviation
 
 
-def _missed_edges(mean: Floats, deviation: Floats, running: Array) -> Array:
-    """(edges, speakers): which edges a speaker's tokens stay away from."""
+def _missed_edges(mean: Floats, deviation: Floats, running: Floats) -> Array:
+    """(edges, speakers): which edges a speaker's tokens stay away from.
+
+    running: (speakers,) how far the limits are widened, from 0 to 1.
+    """
     # Tokens that spread as widely in both formants as whole systems do are not all back or all open, even
     # if F1 lies unusually high for their F2.
     wide = (deviation / mean >= _WIDE).all(axis=0)
     missed = []
     for edge in _EDGES:
         reach = (mean[edge.formant] + edge.deviations * deviation[edge.formant]) / mean[1 - edge.formant]
-        limit = np.where(running, edge.running_limit, edge.limit)
+        limit = edge.limit + running * (edge.running_limit - edge.limit)
         short = reach < limit if edge.deviations > 0 else reach > limit
         missed.append(short & ~wide if edge.name in ("front", "close") else short)
     return np.array(missed)
@@ -168,9 +172,8 @@ def vowel_faults(
         return faults
 
     mean, deviation = _in_hertz(statistics, logarithms)
-    missed = _missed_edges(
-        mean, deviation, ~(labelled & phonetic) & (statistics.tokens[0] >= _RUNNING_SPEECH)
-    )
+    running = np.interp(np.log(statistics.tokens[0]), np.log([_WORD_LIST, _RUNNING_SPEECH]), [0, 1])
+    missed = _missed_edges(mean, deviation, np.where(labelled & phonetic, 0, running))
     suspect = missed.any(axis=0) & ~whole
     if suspect.any() and not strict:
         # The limits hold for F1 and F2 of vowels. Before they overrule a user, the table must bear that out:
