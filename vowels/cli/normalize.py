@@ -52,6 +52,7 @@ def command(
     from vowels.io.output import check_table_path, write_table
     from vowels.io.text import counted
     from vowels.normalization import normalize_table
+    from vowels.schema import Status
 
     check_table_path(output, [table])
     result = normalize_table(
@@ -69,6 +70,12 @@ def command(
     usable = usable_rows(result)
     if not usable.all():
         common.notice(f"No values for {counted(int((~usable).sum()), 'row')} whose status is not ok.")
-    common.report_failures(result["normalization_status"][usable].tolist(), "Normalised")
+    statuses = result["normalization_status"][usable].tolist()
+    if Status.NO_SPEAKER in statuses:
+        common.notice(
+            "Some rows name no speaker. Fill that column, run `vowels measure` on the table with "
+            "--speaker-from, or pass --speaker none if all rows are one speaker's."
+        )
+    common.report_failures(statuses, "Normalised")
     write_table(result, output)
     common.notice(f"Wrote {output}.")

@@ -138,3 +138,9 @@ def test_cosine_terms_of_either_sign_are_averaged(table):
     table["F2_dct1"] = np.random.default_rng(1).normal(0, 200, len(table))
     expected = table[table.status == "ok"].groupby(["speaker", "label"]).F2_dct1.mean()
     assert_allclose(summarize(table).F2_dct1, expected)
+
+
+def test_normalising_unknown_speakers_names_the_options_that_settle_it(table, tmp_path, capsys):
+    table.assign(speaker=None).to_csv(tmp_path / "a.csv", index=False)
+    assert run(["normalize", str(tmp_path / "a.csv"), "-o", str(tmp_path / "b.csv")]) == 1
+    assert "--speaker-from" in capsys.readouterr().err
