@@ -13,8 +13,8 @@ from vowels.schema import Status
 
 # A diphthong or a creak may be found as two peaks. Syllables are stronger, better parted or more.
 # Set by hand; bench/test_measure.py gives the rates on words and sentences.
-_STRONG, _AUDIBLE = 10.0, 15.0  # dB of energy below the strongest peak
-_CONSONANT = 13.0  # dB by which the level dips between two syllables
+_STRONG, _AUDIBLE = 10.0, 25.0  # dB of energy below the strongest peak
+_TREMOR, _CONSONANT = 5.0, 11.0  # dB by which the level dips at most in a held vowel, and in any vowel
 _MOST_PEAKS = 3
 # The release of a final stop can be as loud as the vowel, but is much shorter.
 _LONGEST_RELEASE_FRAMES, _RELEASE_SHARE = 8, 0.4
@@ -25,14 +25,18 @@ def _are_syllables(levels: Floats, peaks: Array, start: float, end: float) -> bo
     """Whether these peaks (n, 2), in frames, are more than the one vowel from start to end."""
     tops = np.array([first + levels[first : last + 1].argmax() for first, last in peaks])
     energies = levels[tops] + 10 * np.log10(peaks[:, 1] - peaks[:, 0])
-    if (energies > energies.max() - _AUDIBLE).sum() > _MOST_PEAKS:
-        return True
     smooth = np.convolve(levels, np.full(3, 1 / 3), "same")
-    for one, other in pairwise(tops[energies > energies.max() - _STRONG].tolist()):
-        is_outside = one < start * FRAME_RATE or other > end * FRAME_RATE
-        if is_outside or min(levels[one], levels[other]) - smooth[one : other + 1].min() > _CONSONANT:
-            return True
-    return False
+
+    def dip(one: int, other: int) -> float:
+        return float(min(smooth[one], smooth[other]) - smooth[one : other + 1].min())
+
+    audible, strong = (tops[energies > energies.max() - depth].tolist() for depth in (_AUDIBLE, _STRONG))
+    if 1 + sum(dip(one, other) > _TREMOR for one, other in pairwise(audible)) > _MOST_PEAKS:
+        return True
+    return any(
+        dip(one, other) > (_CONSONANT if start * FRAME_RATE <= one and other <= end * FRAME_RATE else _TREMOR)
+        for one, other in pairwise(strong)
+    )
 
 
 def locate_vowel(signal: Array, rate: int) -> tuple[float, float]:

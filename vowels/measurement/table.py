@@ -52,9 +52,9 @@ def _wide_table(found: Source, settings: Settings, finishing: Finishing, running
     if not table["audio_offset"].any():
         table = table.drop(columns="audio_offset")
     apart = apart.rename(columns=rename_clashes(apart.columns, table.columns))
-    table = pd.concat([table.drop(columns="status"), apart, table["status"]], axis=1)
     if "audio_folder" not in table:
-        table.insert(table.shape[1] - 1, "audio_folder", str(found.root))
+        apart = apart.assign(audio_folder=str(found.root))
+    table = pd.concat([table.drop(columns="status"), apart, table["status"]], axis=1)
     if not np.all(selected):
         table = table[selected].reset_index(drop=True)
     return finishing.for_selection(found.with_unread(table))

@@ -35,6 +35,14 @@ def test_a_word_given_alone_is_one_row_however_loud_its_release(data):
     np.testing.assert_allclose(table[["start", "end"]], [[0.13, 0.393]], atol=0.02)
 
 
+def test_a_held_vowel_that_wavers_is_one_vowel(tmp_path):
+    held = voice("a", seconds=3) * (1 + 0.2 * np.sin(2 * np.pi * 5 * np.arange(3 * RATE) / RATE))
+    soundfile.write(path := tmp_path / "x.wav", np.pad(held, 4000), RATE)
+    table = measure(pd.DataFrame({"file": [path]}))
+    assert table["status"].tolist() == ["ok"]
+    np.testing.assert_allclose(table[["start", "end"]], [[0.25, 3.25]], atol=0.05)
+
+
 def test_a_sentence_is_never_one_vowel(data):
     files = sorted((data / "timit_sample").glob("dr?-*/*.wav"))[::8]
     table = measure(pd.DataFrame({"file": files, "label": "iy"}))
