@@ -61,3 +61,8 @@ def test_the_first_rule_wins_and_case_counts_in_sampa(tmp_path):
 def test_bad_rules_name_the_cause(rules, cause):
     with pytest.raises(ValueError, match=cause):
         recode(pd.DataFrame({"label": ["a"]}), rules)
+
+
+def test_the_spelling_parts_cloth_from_north():
+    table = pd.DataFrame({"label": "AO1", "next": "R", "word": ["orange", "story", "horrid"]})
+    assert recode(table, "wells").label.tolist() == ["THOUGHT", "NORTH", "THOUGHT"]

@@ -144,3 +144,8 @@ def test_normalising_unknown_speakers_names_the_options_that_settle_it(table, tm
     table.assign(speaker=None).to_csv(tmp_path / "a.csv", index=False)
     assert run(["normalize", str(tmp_path / "a.csv"), "-o", str(tmp_path / "b.csv")]) == 1
     assert "--speaker-from" in capsys.readouterr().err
+
+
+def test_by_takes_a_header_that_reading_has_renamed(table):
+    own = table.rename(columns={"label": "Vowel"})
+    pd.testing.assert_frame_equal(summarize(own, by="Vowel"), summarize(table))
