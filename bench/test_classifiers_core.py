@@ -20,6 +20,10 @@ def timit_sized(features, train=TRAIN, test=TEST, classes=CLASSES):
     return *blobs(train, features, classes, 0, apart), *blobs(test, features, classes, 1, apart)
 
 
+def single(*arrays):
+    return [array.astype(np.float32) if array.dtype.kind == "f" else array for array in arrays]
+
+
 def numpy_pnn(X, y, queries, spread):
     """One matrix product, one exp2 and one sum for each block that fits the cache, in the precision of X."""
     X, queries = X / float(spread), queries / float(spread)
@@ -70,8 +74,8 @@ def test_pnn_probabilities(race, figure, features):
         f"PNN probabilities, 26,338 × 9,047, {features} dimensions",
         lambda: model.predict_proba(queries),
         {
-            "scikit-learn rbf_kernel": (scikit_learn, 8, 3),
-            "cache-blocked NumPy": (lambda: numpy_pnn(X, y, part, 1.0), 2.5, 1.5),
+            "scikit-learn rbf_kernel": (scikit_learn, 8, 6),
+            "cache-blocked NumPy": (lambda: numpy_pnn(X, y, part, 1.0), 2.5, 2),
         },
         agree=starts_alike,
         scale=TEST / len(part),
@@ -92,7 +96,7 @@ def test_rbf_prediction(race):
     race(
         "RBF prediction, 9,047 × 12, 300 units",
         lambda: model.outputs(queries),
-        {"scikit-learn rbf_kernel and a product": (scikit_learn, 5, 2)},
+        {"scikit-learn rbf_kernel and a product": (scikit_learn, 5, 3.2)},
         agree=starts_alike,
     )
 
@@ -114,7 +118,7 @@ def test_art_winner_search(race):
     race(
         f"ART winner search, 9,047 × 3, {len(weights)} nodes",
         lambda: model.predict(queries),
-        {"cache-blocked NumPy": (numpy, 5, 2)},
+        {"cache-blocked NumPy": (numpy, 5, 7)},
         agree=assert_array_equal,
     )
 
@@ -137,9 +141,11 @@ SPLITTABLE = {
     "RBF prediction": _predicting(RBF(3.0, goal=0, max_units=300), 2000, 10 * TRAIN),
     "RBF output layer": _fitting(RBF(3.0, max_units=300, ridge=0.1, selection="random"), 3 * TRAIN),
     "MLP prediction": _predicting(MLP(200, max_epochs=1), 2000, 10 * TRAIN),
-    "MLP by gdx": _fitting(MLP(solver="gdx", max_epochs=4, random_state=0), 10 * TRAIN),
-    "CategoryART prediction": _predicting(CategoryART(epochs=1), 5000, 2 * TRAIN),
-    "CategoryART, 4 voting networks": _fitting(CategoryART(epochs=8, n_networks=4, random_state=0), TRAIN, 3),
+    "MLP by gdx": _fitting(MLP(30, solver="gdx", max_epochs=4, random_state=0), 10 * TRAIN),
+    "CategoryART prediction": _predicting(CategoryART(0.9, epochs=1), 5000, 2 * TRAIN),
+    "CategoryART, 4 voting networks": _fitting(
+        CategoryART(0.9, epochs=8, n_networks=4, random_state=0), TRAIN, 3
+    ),
 }
 
 

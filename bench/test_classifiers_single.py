@@ -6,12 +6,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from bench.test_classifiers_core import CLASSES, TRAIN, numpy_pnn, timit_sized
+from bench.test_classifiers_core import CLASSES, TRAIN, numpy_pnn, single, timit_sized
 from classifiers import MLP, PNN, Gaussian
-
-
-def single(*arrays):
-    return [array.astype(np.float32) if array.dtype.kind == "f" else array for array in arrays]
 
 
 def within(tolerance):
@@ -34,7 +30,7 @@ def torch_network(torch, sizes):
     )
 
 
-@pytest.mark.parametrize(("features", "target", "floor"), [(12, 5, 1), (39, 2.5, 1), (128, 1.2, 1)])
+@pytest.mark.parametrize(("features", "target", "floor"), [(12, 5, 2), (39, 2.5, 1.3), (128, 1.2, 1)])
 def test_pnn(race, features, target, floor):
     X, y, queries, _ = single(*timit_sized(features, test=2048))
     spread = (features / 10) ** 0.5
@@ -48,7 +44,7 @@ def test_pnn(race, features, target, floor):
 
 
 @pytest.mark.parametrize(
-    ("features", "hidden", "floor"), [(12, (30,), 1), (39, (128,), 1), (39, (256, 256), 1)], ids=str
+    ("features", "hidden", "floor"), [(12, (30,), 1.1), (39, (128,), 1.3), (39, (256, 256), 1)], ids=str
 )
 def test_mlp_prediction(race, torch, features, hidden, floor):
     X, y, queries, _ = single(*timit_sized(features, 2000, TRAIN))
@@ -84,7 +80,7 @@ def test_mlp_prediction(race, torch, features, hidden, floor):
                 1.5,
                 floor,
             ),
-            "cache-blocked PyTorch in float32": (with_torch, 1.5, floor),
+            "cache-blocked PyTorch in float32": (with_torch, 1.5, 1.5),
         },
         agree=within(1e-4),
     )
@@ -122,20 +118,20 @@ def test_mlp_training(race, figure, benchmark, torch):
         "MLP training in float32, two epochs of 26,338 × 39, 256 and 256 units",
         lambda: np.mean(model.fit(X, y).predict(queries) == truth),
         {
-            "PyTorch, fused Adam, our batches of 64": (lambda: with_torch(64), 1.2, 1),
-            "PyTorch, fused Adam, batches of 512": (lambda: with_torch(512), 1.2, 0.7),
+            "PyTorch, fused Adam, our batches of 64": (lambda: with_torch(64), 1.2, 2),
+            "PyTorch, fused Adam, batches of 512": (lambda: with_torch(512), 1.2, 1.2),
         },
         agree=agree,
     )
 
 
-@pytest.mark.parametrize("covariance", ["pooled", "class"])
-def test_gaussian_with_missing_features(race, covariance):
+@pytest.mark.parametrize(("covariance", "floor"), [("pooled", 0.09), ("class", 0.25)])
+def test_gaussian_with_missing_features(race, covariance, floor):
     X, y, queries, _ = timit_sized(39)
     holes = np.where(np.random.default_rng(0).random(queries.shape) < 0.1, np.nan, queries)
     model = Gaussian(covariance).fit(X, y)
     race(
         f"Gaussian ({covariance}) prediction, 9,047 × 39, a tenth of the cells NaN",
         lambda: model.predict(holes),
-        {"the same without NaN": (lambda: model.predict(queries), 1 / 20, 1 / 20)},
+        {"the same without NaN": (lambda: model.predict(queries), 1 / 20, floor)},
     )

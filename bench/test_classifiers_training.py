@@ -13,8 +13,17 @@ from sklearn.neighbors import KernelDensity
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 
-from bench.test_classifiers_core import TEST, TRAIN, numpy_pnn, peak_megabytes, starts_alike, timit_sized
+from bench.test_classifiers_core import (
+    TEST,
+    TRAIN,
+    numpy_pnn,
+    peak_megabytes,
+    single,
+    starts_alike,
+    timit_sized,
+)
 from classifiers import MLP, PNN, RBF, CategoryART, Gaussian
+from tests.twins.classifiers import blobs
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -52,16 +61,20 @@ def clustered(train, test):
     return X[:train], y[:train], X[train:], y[train:]
 
 
-@pytest.mark.parametrize("units", [30, 100])
-def test_mlp(race, size, no_worse, units):
-    # Our 30 units meet scikit-learn's default 100 on overlapping classes, and its 30 on curved ones.
-    sets = clustered(size(TRAIN), TEST) if units == 30 else timit_sized(12, size(TRAIN))
-    work = f"MLP fit and predict, 26,338 × 12, {'curved' if units == 30 else 'overlapping'} classes"
-    rival = scoring(MLPClassifier((units,), random_state=0), *sets)
+@pytest.mark.parametrize(
+    ("shape", "units", "patience", "floor"), [("curved", 100, 10, 3.8), ("overlapping", 30, 3, 2)]
+)
+def test_mlp(race, size, no_worse, shape, units, patience, floor):
+    # Both have the same units, float32 and early stopping. The rival's rate, batch and patience are the
+    # quickest of four settings that keep its best accuracy; with its defaults it is far slower.
+    sets = single(*(clustered(size(TRAIN), TEST) if shape == "curved" else timit_sized(12, size(TRAIN))))
+    work = f"MLP fit and predict in float32, 26,338 × 12, {units} units, {shape} classes"
+    tuned = {"learning_rate_init": 0.02, "batch_size": 1000, "n_iter_no_change": patience}
+    rival = MLPClassifier((units,), early_stopping=True, random_state=0, **tuned)
     race(
         work,
-        scoring(MLP(random_state=0), *sets),
-        {f"scikit-learn MLPClassifier, {units} units": (rival, 10, 4)},
+        scoring(MLP(units, random_state=0, dtype=np.float32), *sets),
+        {"scikit-learn MLPClassifier, tuned, with early stopping": (scoring(rival, *sets), 2, floor)},
         agree=no_worse(work),
     )
 
@@ -73,7 +86,7 @@ def test_rbf(race, figure, size, no_worse):
     race(
         work,
         ours,
-        {"scikit-learn SVC (a third of the rows, times 9)": (scoring(SVC(), *third), 10, 4)},
+        {"scikit-learn SVC (a third of the rows, times 9)": (scoring(SVC(), *third), 10, 40)},
         agree=lambda _, theirs: no_worse("RBF and SVC on that third")(ours_on_third, theirs),
         scale=9,
     )
@@ -82,14 +95,14 @@ def test_rbf(race, figure, size, no_worse):
     assert peak < 1000
 
 
-def test_rbf_on_few_rows(race, figure):
+def test_rbf_on_few_rows(race, no_worse):
     sets, work = timit_sized(12, 1000, 1000), "RBF fit and predict, 1,000 × 12"
-
-    def report(ours, theirs):
-        figure(f"{work}: accuracy", f"{ours:.1%} against {theirs:.1%}")
-        assert ours > theirs - 0.05
-
-    race(work, scoring(RBF(), *sets), {"scikit-learn SVC": (scoring(SVC(), *sets), 2, 0.1)}, agree=report)
+    race(
+        work,
+        scoring(RBF(), *sets),
+        {"scikit-learn SVC": (scoring(SVC(), *sets), 2, 0.8)},
+        agree=no_worse(work),
+    )
 
 
 class NumpyPNN(ClassifierMixin, BaseEstimator):
@@ -110,10 +123,9 @@ def test_pnn_spread(race, figure, size):
     search = GridSearchCV(NumpyPNN(), {"spread": np.geomspace(0.5, 4, 7)}, cv=split, refit=False)
 
     def agree(ours, theirs):
-        # Ours minimises the log loss, and the grid maximises accuracy, which here favours a wider spread.
         scores = [PNN(spread).fit(X, y).score(queries, truth) for spread in (ours, theirs)]
         figure("PNN at our spread and at the grid's: accuracy", "{:.1%} against {:.1%}".format(*scores))
-        assert scores[0] > scores[1] - 0.08
+        assert scores[0] > scores[1] - 0.03
 
     race(
         "PNN choosing its spread, 26,338 × 12",
@@ -122,7 +134,7 @@ def test_pnn_spread(race, figure, size):
             "GridSearchCV (7 spreads, 5 folds) over NumPy": (
                 lambda: search.fit(X, y).best_params_["spread"],
                 20,
-                8,
+                60,
             )
         },
         agree=agree,
@@ -163,7 +175,7 @@ def test_pnn_on_onze(race, data, size):
 
 @pytest.mark.parametrize("stage", ["training", "prediction"])
 @pytest.mark.parametrize(
-    ("rows", "deviation", "floor"), [(TRAIN, 0.015, 2), (TRAIN, 0.045, 15), (4000, 0.2, 15)], ids=str
+    ("rows", "deviation", "floor"), [(TRAIN, 0.015, 2), (TRAIN, 0.045, 32), (4000, 0.2, 42)], ids=str
 )
 def test_art(race, size, stage, rows, deviation, floor):
     artlib = pytest.importorskip("artlib")
@@ -188,8 +200,19 @@ def test_art(race, size, stage, rows, deviation, floor):
         race(work, lambda: model.fit(X, y), {name: (train, 30, floor)}, agree=same_predictions)
     else:
         rival = train()
-        rivals = {name: (lambda: rival.predict(coded_queries), 5, min(floor, 6) / 2)}
+        rivals = {name: (lambda: rival.predict(coded_queries), 5, min(floor * 0.75, 7))}
         race(work, lambda: model.predict(queries), rivals, agree=assert_array_equal)
+
+
+def test_art_growth(race, benchmark):
+    few, many = (blobs(rows if benchmark.enabled else rows // 30, 7, 9, 0, 0.8) for rows in (30_000, 300_000))
+    model = CategoryART(0.9, random_state=0)
+    race(
+        "CategoryART fit, 300,000 × 7, overlapping classes",
+        lambda: model.fit(*many),
+        {"a tenth of the rows, times 10": (lambda: model.fit(*few), 0.5, 0.5)},
+        scale=10,
+    )
 
 
 @pytest.mark.parametrize("covariance", ["pooled", "class"])
@@ -206,20 +229,23 @@ def test_gaussian(race, size, covariance, rows, features, classes):
     race(
         f"Gaussian ({covariance}) fit and predict, {rows:,} × {features}, {classes} classes",
         lambda: Gaussian(covariance).fit(X, y).predict_proba(queries),
-        {name: (lambda m=m: m.fit(X, y).predict_proba(queries), 2, 1.2) for name, m in rivals.items()},
-        agree=lambda ours, theirs: assert_allclose(ours, theirs, atol=0.05),  # their divisor is the row count
+        {name: (lambda m=m: m.fit(X, y).predict_proba(queries), 2, 1.6) for name, m in rivals.items()},
+        # Their divisor is the row count, and ours the degrees of freedom.
+        agree=lambda ours, theirs: assert_allclose(
+            ours, theirs, atol=max(2 * classes / len(X), 1e-3) * features**0.5
+        ),
     )
 
 
-@pytest.mark.parametrize(("features", "classes"), [(2, 2), (100, 50)])
-def test_pnn_at_other_shapes(race, size, features, classes):
+@pytest.mark.parametrize(("features", "classes", "floor"), [(2, 2, 4), (100, 50, 1.1)])
+def test_pnn_at_other_shapes(race, size, features, classes, floor):
     X, y, queries, _ = timit_sized(features, size(TRAIN), 1000, classes)
     spread = (features / 10) ** 0.5
     model = PNN(spread).fit(X, y)
     race(
         f"PNN probabilities, 26,338 × 1,000, {features} dimensions, {classes} classes",
         lambda: model.predict_proba(queries),
-        {"cache-blocked NumPy": (lambda: numpy_pnn(X, y, queries, spread), 2, 0.8)},
+        {"cache-blocked NumPy": (lambda: numpy_pnn(X, y, queries, spread), 2, floor)},
         agree=starts_alike,
     )
 
@@ -229,8 +255,11 @@ def test_pnn_at_other_shapes(race, size, features, classes):
     [(PNN(), 3), (RBF(), 12), (MLP(random_state=0), 12), (CategoryART(random_state=0), 3), (Gaussian(), 12)],
     ids=lambda value: type(value).__name__,
 )
-def test_ten_times_timit(clock, size, model, features):
+def test_ten_times_timit(clock, benchmark, size, model, features):
     X, y, queries, truth = timit_sized(features, size(10 * TRAIN), size(TEST))
     model.fit(X[:500], y[:500]).predict(queries[:99])
     work = f"{type(model).__name__} fit on 263,380 × {features} and predict"
-    assert clock(work, scoring(model, X, y, queries, truth), limit=10) > 0.35
+    best = Gaussian().fit(X, y).score(queries, truth)  # the classes are normal, with one covariance
+    assert clock(work, scoring(model, X, y, queries, truth), limit=10) > best - (
+        0.03 if benchmark.enabled else 0.06
+    )

@@ -125,7 +125,9 @@ def _prune(nodes: Nodes, row: int, candidates: Candidates, found: int, needed: f
     """Leave on a row's list only the filed nodes that still pass."""
     nodes.lists[row, LENGTH], nodes.lists[row, OVERFLOW] = 0, NO_OVERFLOW
     for i in range(found):
-        if candidates.nodes[i] < nodes.filed * GROUP and candidates.overlaps[i] >= needed:
+        if candidates.nodes[i] >= nodes.filed * GROUP or nodes.lists[row, OVERFLOW] != NO_OVERFLOW:
+            break
+        if candidates.overlaps[i] >= needed:
             add_to_list(nodes.lists, row, candidates.nodes[i])
 
 

@@ -100,6 +100,13 @@ class _Learner:
         self.nodes = Nodes(exact, norms, coarse, votes, lists, filed)
         self.candidates = Candidates(np.empty(room, np.int64), np.empty(LANES, np.int64), *aligned(2, room))
 
+    def _time_to_file(self) -> int:
+        """The number of nodes at which the next group is filed."""
+        overflows = self.nodes.lists[:: 1 + len(self.nodes.lists) // 256, OVERFLOW]
+        if 2 * np.count_nonzero(overflows != NO_OVERFLOW) > len(overflows):
+            return self.count + GROUP  # so many nodes pass that most rows sweep them anyway; ask again later
+        return GROUP * (self.nodes.filed + 1 + _YOUNG_GROUPS)
+
     def _file_next_group(self) -> None:
         nodes = self.nodes
         if not nodes.filed:
@@ -128,7 +135,7 @@ class _Learner:
     def turn(self) -> None:
         work, inputs = 0, self.coded.inputs
         while work < _TURN and self.busy():
-            time_to_file = GROUP * (self.nodes.filed + 1 + _YOUNG_GROUPS)
+            time_to_file = self._time_to_file()
             if self.count >= time_to_file:
                 self._file_next_group()
                 work += GROUP * inputs.coarse.size

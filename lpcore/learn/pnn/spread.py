@@ -17,8 +17,9 @@ from lpcore.learn.tiling import over_tiles, read_only
 RUNGS = 14
 # Without groups, a row is classified without its neighbours: at most this share of the rows on either side.
 _LONGEST_REACH = 0.15
-# The spread of least loss is overruled if another is more accurate by this and so many standard errors,
-_ACCURACY_GAP, _STANDARD_ERRORS = 0.03, 1.5
+# The spread of least loss is overruled if another is more accurate by a gap and so many standard errors,
+# where a narrower one, which is surer of itself, has more to prove;
+_WIDER_GAP, _NARROWER_GAP, _STANDARD_ERRORS = 0.01, 0.03, 1.5
 # or if it is behind and gives one class this share of all rows too many.
 _LOPSIDED = 0.2
 # Behind is more than this below the best accuracy.
@@ -82,7 +83,8 @@ def _best_rung(ladder: Ladder, labels: Array, share: Floats, places: Floats) -> 
     # The two are compared row by row. A group's rows err together, so each group is one draw.
     shortfalls, gap = right[:, best].astype(float) - right[:, own], accuracies[best] - accuracies[own]
     draws = np.bincount(np.unique(places, return_inverse=True)[1], share * (shortfalls - gap))
-    clearly_behind = gap > _ACCURACY_GAP + _STANDARD_ERRORS * np.linalg.norm(draws)
+    least_gap = _WIDER_GAP if best < own else _NARROWER_GAP
+    clearly_behind = gap > least_gap + _STANDARD_ERRORS * np.linalg.norm(draws)
     classes = max(labels.max(), ladder.predicted.max()) + 1
     given, true = np.bincount(ladder.predicted[:, own], share, classes), np.bincount(labels, share, classes)
     if clearly_behind or (given - true).max() > _LOPSIDED:
