@@ -47,7 +47,7 @@ def public_calls():
                 yield pytest.param(value, id=f"{package}.{name}")
 
 
-@pytest.mark.parametrize("call", public_calls())
+@pytest.mark.parametrize("call", list(public_calls()))
 def test_help_names_every_parameter_and_the_result(call):
     text, signature = inspect.getdoc(call), inspect.signature(call)
     section = text.partition("Parameters\n----------\n")[2]
