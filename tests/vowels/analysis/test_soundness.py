@@ -93,11 +93,12 @@ def test_marks_of_stress_do_not_make_a_whole_system_of_front_vowels():
     assert refused(table, "lobanov").tolist() == [Status.TOO_FEW_VOWELS.because("no back vowels")] * 6
 
 
-def test_a_speaker_with_just_enough_tokens_may_have_one_gap(peterson_barney):
-    table = peterson_barney[:20].drop_duplicates("label").query("label in ['iy', 'aa', 'uw']")
-    table = table.assign(F3=[2850, 2500, np.nan])
-    assert normalize_table(table, "nearey1").normalization_status.tolist() == ["ok"] * 3
-    assert normalize_table(table, "nearey1", min_tokens=3).F3_nearey1.isna().all()
+def test_a_speaker_with_just_enough_tokens_may_have_one_gap_if_three_values_are_left(peterson_barney):
+    table = peterson_barney[:20].drop_duplicates("label").query("label in ['iy', 'ae', 'aa', 'uw']")
+    table = table.assign(F3=[2850, 2500, 2400, np.nan])
+    assert normalize_table(table, "lobanov").normalization_status.tolist() == ["ok"] * 4
+    assert normalize_table(table, "lobanov", min_tokens=4).F3_lobanov.isna().all()
+    assert normalize_table(table.query("label != 'ae'"), "lobanov").F3_lobanov.isna().all()  # not ±0.707
 
 
 def test_labels_that_are_words_do_not_make_a_large_table_too_large(peterson_barney):

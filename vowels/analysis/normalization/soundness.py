@@ -68,13 +68,13 @@ def too_few_tokens(
     """Which of the counts (formants, speakers) are too low, and how many tokens are needed.
 
     By default that is eight or, in a table of few tokens and few vowels, most of what there is to have;
-    and a speaker who has just enough may lack a formant in one of them.
+    and a speaker who has just enough may lack a formant in one of them, if three values are left.
     """
     if min_tokens is not None:
         return tokens < min_tokens, min_tokens
     most = max(tokens[:, :-1].max(initial=0), len(labels.names) if labels else 0)
     needed = _USUAL_TOKENS if strict else min(max(math.ceil(0.75 * most), _FEWEST_TOKENS), _USUAL_TOKENS)
-    return (tokens.max(axis=0) < needed) | (tokens < needed - 1), needed
+    return (tokens.max(axis=0) < needed) | (tokens < max(needed - 1, _FEWEST_TOKENS)), needed
 
 
 def _in_hertz(statistics: Statistics, logarithms: bool) -> tuple[Floats, Floats]:
