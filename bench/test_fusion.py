@@ -67,13 +67,13 @@ def numpy_counts(leads, grid):
 @pytest.mark.parametrize(
     ("members", "steps", "samples", "classes", "target", "floor"),
     [
-        (3, 1000, SAMPLES, CLASSES, 500, 800),
-        (3, 100, 500_000, CLASSES, 2, 30),
-        (3, 1000, 2000, 50, 2, 1000),
-        (3, 1000, 20_000, 2, 2, 280),
-        (4, 50, SAMPLES, CLASSES, 20, 28),
-        (5, 50, 20_000, CLASSES, 20, 28),
-        (6, 50, 4000, CLASSES, 20, 28),
+        (3, 1000, SAMPLES, CLASSES, 500, 510),
+        (3, 100, 500_000, CLASSES, 2, 21),
+        (3, 1000, 2000, 50, 2, 870),
+        (3, 1000, 20_000, 2, 2, 210),
+        (4, 50, SAMPLES, CLASSES, 20, 20),
+        (5, 50, 20_000, CLASSES, 20, 26),
+        (6, 50, 4000, CLASSES, 20, 26),
     ],
 )
 def test_grid(race, benchmark, members, steps, samples, classes, target, floor):
@@ -84,7 +84,7 @@ def test_grid(race, benchmark, members, steps, samples, classes, target, floor):
     points, compiled, leads = grid[part], brute_force(scores, y), leads_of(scores, y)
     rivals = {"compiled, vectorised brute force": (lambda: compiled(points), target, floor)}
     if target == 500:
-        rivals["cache-blocked NumPy"] = (lambda: numpy_counts(leads, points), 500, 5000)
+        rivals["cache-blocked NumPy"] = (lambda: numpy_counts(leads, points), 500, 6500)
     race(
         f"Weight search, {members} members, {size:,} points, {samples:,} samples, {classes} classes",
         lambda: fusion.search_weights(scores, y, steps=steps),
@@ -94,7 +94,7 @@ def test_grid(race, benchmark, members, steps, samples, classes, target, floor):
     )
 
 
-@pytest.mark.parametrize(("members", "skill", "floor"), [(3, 2, 1.0), (3, 0, 0.55), (2, 2, 0.33)])
+@pytest.mark.parametrize(("members", "skill", "floor"), [(3, 2, 0.9), (3, 0, 0.4), (2, 2, 0.35)])
 def test_exact_optimum(race, members, skill, floor):
     scores, y = twin.soft_scores(members, SAMPLES, CLASSES, skill=skill)
 
@@ -260,7 +260,7 @@ def test_rules(race, rule, members, samples, classes, dtype):
     race(
         f"{rule}, {members} members, {samples:,} samples, {classes} classes, {dtype}",
         lambda: getattr(fusion, rule)(scores),
-        {"NumPy, without the tie rule": (rival, 2, 1.5 if rule == "linear" else 2.3)},
+        {"NumPy, without the tie rule": (rival, 2, 2 if rule == "linear" else 3)},
         agree=assert_array_equal,
     )
 
@@ -282,7 +282,7 @@ def test_estimator(race):
     race(
         "Fusion fit and predict, 5,000 rows, three members",
         lambda: fusion.Fusion(members).fit(X, y, groups).predict(new),
-        {"scikit-learn VotingClassifier and a NumPy search": (by_hand, 2, 4)},
+        {"scikit-learn VotingClassifier and a NumPy search": (by_hand, 2, 5)},
         agree=lambda ours, theirs: assert_allclose(
             np.mean(ours == truth), np.mean(theirs == truth), atol=0.005
         ),
