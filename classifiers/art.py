@@ -12,14 +12,7 @@ from classifiers.weights import class_factors
 from lpcore.checks import Array, Floats, choice, integer, number
 from lpcore.learn.art.defaults import TUNED_EPOCHS, feature_ranges, tune
 from lpcore.learn.art.network import Ensemble, Network, widened
-from lpcore.learn.art.training import (
-    MAX_FEATURES,
-    MISMATCH_RULES,
-    CodedRows,
-    Options,
-    empty_network,
-    train,
-)
+from lpcore.learn.art.training import MAX_FEATURES, MISMATCH_RULES, CodedRows, Options, empty_network, train
 from lpcore.learn.examples import Examples
 
 MAX_NETWORKS = 1000

@@ -43,8 +43,8 @@ def winners(
             value = minimum(maximum(load(tile, at), 0.0), 1.0)
             store(tile, at, value)
             store(tile, features * TILE + at, 1.0 - value)
-        a = b = c = d = splat(-1.0)
-        p = q = r = s = splat(0.0)
+        a = b = c = d = splat(-1.0)  # the highest choice so far, in each of a line's four vectors
+        p = q = r = s = splat(0.0)  # and its node
         for node in range(len(weights)):
             x, norm = _overlaps(tile, weights, node), broadcast(norms, node)
             # Products rule out nearly every node, at a fraction of the cost of quotients.

@@ -21,7 +21,7 @@ def _partition(points: Array, order: Array, axis: int, low: int, high: int, midd
     """Hoare's selection: move the points that are lowest on an axis in front of `middle`."""
     seed = middle
     while low < high:
-        seed = (seed * 1103515245 + 12345) & 0x7FFFFFFF
+        seed = (seed * 1103515245 + 12345) & 0x7FFFFFFF  # the C standard's sample generator
         pivot, i, j = points[low + seed % (high - low + 1), axis], low, high
         while i <= j:
             while points[i, axis] < pivot:
@@ -41,7 +41,10 @@ def _partition(points: Array, order: Array, axis: int, low: int, high: int, midd
 
 @kernel
 def sort_into_leaves(points: Array, order: Array, leaf: int) -> None:
-    """Permute points and order alike, so that each run of `leaf` points is compact."""
+    """Permute points and order alike, so that each run of `leaf` points is compact.
+
+    Level by level, each stretch is halved along its widest axis.
+    """
     width = leaf
     while 2 * width < len(points):
         width *= 2

@@ -11,13 +11,7 @@ import numpy as np
 from lpcore.kernels.learn.radial import BLOCK, NEAR, exponents, near_in_single, read_queries
 from lpcore.kernels.simd.compile import Array, kernel
 from lpcore.kernels.simd.exp2 import add_exp2
-from lpcore.kernels.simd.tiles import (
-    fill,
-    load_line,
-    store_line,
-    tile_rows,
-    write_tile,
-)
+from lpcore.kernels.simd.tiles import fill, load_line, store_line, tile_rows, write_tile
 from lpcore.kernels.simd.vector import (
     Vec,
     any_lane,
@@ -99,14 +93,12 @@ def _reaches(boxes: Array, block: int, tile: Array, line: int) -> bool:
 
 
 @kernel(inner=True)
-def _set_cutoff(
-    patterns: Patterns,
-    margin: float,
-    plain: bool,
-    tile: Array,
-    buffer: Array,
-) -> None:
-    """The lines after the features: what to take from `exponents`, and the least exponent that matters."""
+def _set_cutoff(patterns: Patterns, margin: float, plain: bool, tile: Array, buffer: Array) -> None:
+    """The lines after the features: what to take from `exponents`, and the least exponent that matters.
+
+    That is `margin` below a lower bound on the row's total: its nearest unit if plain, and else the highest
+    of the blocks' floors. A row too far out for the expanded square skips them all, and so becomes NaN.
+    """
     size, width = tile_rows(tile), lanes(tile)
     units, blocks, boxes, floors = patterns.units, patterns.blocks, patterns.boxes, patterns.floors
     shift, cutoff = units.shape[1] - 1, units.shape[1]
@@ -115,9 +107,8 @@ def _set_cutoff(
     if plain:
         for block in range(len(blocks)):
             if _reaches(boxes, block, tile, cutoff):
-                _raise_to_highest(
-                    buffer, _block_exponents(patterns, block, plain, tile, buffer), tile, cutoff
-                )
+                count = _block_exponents(patterns, block, plain, tile, buffer)
+                _raise_to_highest(buffer, count, tile, cutoff)
     else:
         for start in range(0, len(floors), BLOCK):
             exponents(floors, start, min(start + BLOCK, len(floors)), plain, tile, buffer)
@@ -135,37 +126,43 @@ def _set_cutoff(
 def _add_block(
     buffer: Array, count: int, boxes: Array, block: int, tile: Array, shift: int, line: int
 ) -> None:
-    size, width = tile_rows(tile), lanes(tile)
-    for offset in range(0, size, 2 * width):
-        shift_a, shift_b = fetch(tile, shift * size + offset), fetch(tile, shift * size + offset + width)
-        a = b = splat(0.0, tile)
-        for j in range(count):
-            a = add_exp2(a, fetch(buffer, j * size + offset) - shift_a)
-            b = add_exp2(b, fetch(buffer, j * size + offset + width) - shift_b)
-        for half in range(2):
-            i = offset + half * width
-            wanted = _box_exponent(boxes, block, tile, i) >= fetch(tile, (shift + 1) * size + i)
-            store(tile, line * size + i, fetch(tile, line * size + i) + select(wanted, b if half else a, 0.0))
+    """Add two to the buffer's exponents to a line of sums, in the rows that the block reaches."""
+    size, shifts = tile_rows(tile), load_line(tile, shift)
+    a = b = c = d = splat(0.0, tile)
+    for j in range(count):
+        x = load_line(buffer, j)
+        a, b = add_exp2(a, x[0] - shifts[0]), add_exp2(b, x[1] - shifts[1])
+        c, d = add_exp2(c, x[2] - shifts[2]), add_exp2(d, x[3] - shifts[3])
+    store_line(buffer, 0, (a, b, c, d))
+    for offset in range(0, size, lanes(tile)):
+        reached = _box_exponent(boxes, block, tile, offset) >= fetch(tile, (shift + 1) * size + offset)
+        at = line * size + offset
+        store(tile, at, fetch(tile, at) + select(reached, fetch(buffer, offset), 0.0))
+
+
+@kernel(inline=True)
+def _to_shares(tile: Array, line: int, classes: int) -> None:
+    """Divide the sums by their total, or make them NaN if that is not far above the floor under each unit."""
+    size, least = tile_rows(tile), 2.0**-80 if is_single(tile) else 2.0**-900
+    for first in range(line * size, (line + 1) * size, lanes(tile)):
+        total = splat(0.0, tile)
+        for at in range(first, first + classes * size, size):
+            total += fetch(tile, at)
+        total = select(total > least, total, np.nan)
+        for at in range(first, first + classes * size, size):
+            store(tile, at, fetch(tile, at) / total)
 
 
 @kernel
 def class_sums(
-    rows: Array,
-    picks: Array,
-    patterns: Patterns,
-    margin: float,
-    plain: bool,
-    scratch: Array,
-    out: Array,
+    rows: Array, picks: Array, patterns: Patterns, margin: float, plain: bool, scratch: Array, out: Array
 ) -> None:
     """Each class's share of the summed units. NaN for rows that need float64, or then plain differences.
 
     A row skips the blocks whose units are all below 2**margin times its total, whatever its neighbours do.
     """
-    size, width = tile_rows(scratch), lanes(scratch)
-    blocks, boxes = patterns.blocks, patterns.boxes
+    size, blocks, boxes = tile_rows(scratch), patterns.blocks, patterns.boxes
     features, classes, sums = rows.shape[1], out.shape[1], rows.shape[1] + 2
-    least = 2.0**-80 if is_single(scratch) else 2.0**-900  # far above the floor under each unit
     for first in range(0, len(picks), TILES * size):
         tiles = min(TILES, (len(picks) - first + size - 1) // size)
         for t in range(tiles):
@@ -181,11 +178,5 @@ def class_sums(
                     _add_block(scratch, count, boxes, block, tile, features, sums + blocks[block, 2])
         for t in range(tiles):
             tile = scratch[tile_slice(scratch, t)]
-            for offset in range(sums * size, (sums + 1) * size, width):
-                total = splat(0.0, scratch)
-                for at in range(offset, offset + classes * size, size):
-                    total += fetch(tile, at)
-                total = select(total > least, total, np.nan)
-                for at in range(offset, offset + classes * size, size):
-                    store(tile, at, fetch(tile, at) / total)
+            _to_shares(tile, sums, classes)
             write_tile(tile, sums, picks, first + t * size, out)

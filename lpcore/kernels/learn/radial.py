@@ -104,13 +104,7 @@ def activations(rows: Array, picks: Array, layer: Layer, scratch: Array, out: Ar
 
 @kernel
 def radial_outputs(
-    rows: Array,
-    picks: Array,
-    layer: Layer,
-    weights: Array,
-    temperature: float,
-    scratch: Array,
-    out: Array,
+    rows: Array, picks: Array, layer: Layer, weights: Array, temperature: float, scratch: Array, out: Array
 ) -> None:
     """An RBF network's linear outputs, or for a temperature above 0 their softmax.
 

@@ -100,7 +100,7 @@ class Trials:
                 if not self.score(trial).error < self.score(best).error * (1 - gain):
                     break
                 best = trial
-            if best != start:
+            if best != start:  # the opposite move would only lead back
                 break
         return best
 
