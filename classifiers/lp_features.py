@@ -48,7 +48,12 @@ class LPFeatures(Saveable, TransformerMixin, BaseEstimator, kind="classifiers.LP
         return tags
 
     def fit(self, X: Iterable[ArrayLike], y: ArrayLike | None = None) -> Self:
-        """Check the arguments. X and y are not read.
+        """Check the constructor's arguments.
+
+        Parameters
+        ----------
+        X, y
+            Not read, as there is nothing to learn.
 
         Returns
         -------
