@@ -17,8 +17,6 @@ _FLOOR, _CEILING = 60.0, 500.0  # hertz
 WINDOW = 3 / _FLOOR  # seconds: three periods of the lowest pitch
 _LAGS_PER_OCTAVE = 64
 _BAND = 1200.0  # hertz
-# Every multiple of a period is a period too, so a longer lag must do better by this much per octave.
-_OCTAVE_COST = 0.06
 _FRAMES_AT_ONCE = 96
 
 # Each lag, in octaves below the ceiling, with one to spare at either end.
@@ -43,17 +41,18 @@ def _analysis(rate: int) -> _Analysis:
     # Dividing by the window's own autocorrelation undoes the decay that it causes (Boersma 1993).
     phase = 2 * np.pi * lags * rate / len(window)
     decay = (1 - phase / (2 * np.pi)) * (2 + np.cos(phase)) / 3 + np.sin(phase) / (2 * np.pi)
-    return _Analysis(window, fft_size, passband, np.cos(2 * np.pi * np.outer(hertz, lags)) / decay)
+    to_lags = np.cos(2 * np.pi * np.outer(hertz, lags)) / decay
+    return _Analysis(window, fft_size, passband, to_lags)
 
 
-def _pitch(frames: Floats, analysis: _Analysis) -> Floats:
+def _pitch(frames: Floats, analysis: _Analysis, octave_cost: float, dtype: type) -> Floats:
     frames = frames - frames.mean(axis=1, keepdims=True)
-    power = power_spectrum(frames, size=analysis.fft_size, window=analysis.window)
+    power = power_spectrum(frames, size=analysis.fft_size, window=analysis.window, dtype=dtype)
     # Compressing the spectrum keeps one harmonic that a formant lifts from passing for the pitch.
     compressed = np.sqrt(power[:, : len(analysis.passband)] * analysis.passband)
     with np.errstate(invalid="ignore", divide="ignore"):
         score = compressed @ analysis.to_lags / compressed.sum(axis=1, keepdims=True)
-        score -= _OCTAVE_COST * _OCTAVES
+        score -= octave_cost * _OCTAVES
         inner = score[:, 1:-1]
         peaks = (inner >= score[:, :-2]) & (inner > score[:, 2:])
         best = np.where(peaks, inner, -np.inf).argmax(axis=1) + 1
@@ -63,13 +62,16 @@ def _pitch(frames: Floats, analysis: _Analysis) -> Floats:
     return _CEILING * 2 ** -np.where(peaks.any(axis=1), octaves, np.nan)
 
 
-def frame_pitch(signal: Floats, rate: int, centres: Array) -> Floats:
+def frame_pitch(signal: Floats, rate: int, centres: Array, octave_cost: float, dtype: type) -> Floats:
     """The pitch in hertz around these samples (any shape), each half a `WINDOW` or more inside the signal.
 
-    It is NaN where the autocorrelation has no peak.
+    It is NaN where the autocorrelation has no peak. Every multiple of a period is a period too, so a longer
+    lag must do better by `octave_cost` for each octave. The spectra are taken in the precision `dtype`.
     """
     analysis = _analysis(rate)
     length = len(analysis.window)
     frames, firsts = sliding_window_view(signal, length), centres.ravel() - (length + 1) // 2
     blocks = np.array_split(firsts, -(-len(firsts) // _FRAMES_AT_ONCE))
-    return np.concatenate([_pitch(frames[block], analysis) for block in blocks]).reshape(centres.shape)
+    return np.concatenate([_pitch(frames[block], analysis, octave_cost, dtype) for block in blocks]).reshape(
+        centres.shape
+    )

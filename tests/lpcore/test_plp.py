@@ -11,7 +11,7 @@ SPAN = np.array([[0.15, 0.4]])
 
 
 def describe(signal, rate, spans, copies=1):
-    return plp.vowel_features([signal], rate, [spans], copies, np.arange(len(spans)))
+    return plp.vowel_features([signal], rate, [spans], copies, np.arange(len(spans)), recipe=1)
 
 
 def word(formants=(600, 1200, 2500, 3400, 4500), pitch=130, snr=40):
@@ -55,7 +55,9 @@ def test_recordings_that_are_described_together_do_not_hear_each_other():
     alone = np.concatenate(
         [describe(signal, RATE, each) for signal, each in zip(signals, spans, strict=True)]
     )
-    np.testing.assert_allclose(plp.vowel_features(signals, RATE, spans, 1, np.arange(4)), alone, atol=1e-9)
+    np.testing.assert_allclose(
+        plp.vowel_features(signals, RATE, spans, 1, np.arange(4), recipe=1), alone, atol=1e-9
+    )
 
 
 @pytest.mark.parametrize("samples", [3, 100, 511, 513])
@@ -79,3 +81,23 @@ def test_a_click_is_not_taken_for_the_vowel():
 def test_a_file_that_is_all_vowel_is_taken_whole():
     fading = word()[2400:6400] * np.linspace(1, 0.5, 4000)
     np.testing.assert_allclose(find_vowel(fading, RATE), [0, 0.25], atol=0.015)
+
+
+@pytest.mark.parametrize("gain", [1e-6, 1, 32_768])
+@pytest.mark.parametrize("snr", [0, 40, 200])
+def test_recipe_2_begins_with_recipe_1_at_any_level(gain, snr):
+    signal = (gain * word(snr=snr)).astype(np.float32)
+    features = plp.vowel_features([signal], RATE, [SPAN], 4, np.arange(1))
+    assert features.shape == (1, 4, plp.WIDTH + plp.FAR_WIDTH)
+    np.testing.assert_allclose(
+        features[..., : plp.WIDTH - 1], describe(signal, RATE, SPAN, 4)[..., :-1], atol=1e-3
+    )
+    assert np.exp(features[0, 0, plp.WIDTH - 1]) == pytest.approx(130, rel=0.01)
+
+
+def test_only_the_far_context_hears_a_distant_sound():
+    signal, other = word(), word()
+    other[8000:8300] += signal[3000:3300]  # 110 ms after the vowel
+    both = plp.vowel_features([signal, other], RATE, [SPAN, SPAN], 1, np.arange(2))[:, 0]
+    change = np.abs(both[1] - both[0])
+    assert change[: plp.WIDTH].max() < 1e-4 < 1 < change[plp.WIDTH :].max()

@@ -13,7 +13,8 @@ from sklearn.svm import SVC
 
 FRAMING = {"n_fft": 512, "win_length": 400, "hop_length": 160}
 MELS = {"n_mels": 40, "fmax": 5500}
-POINTS = np.linspace(0, 1, 16)
+POINTS = (np.arange(16) + 0.5) / 16
+CONTEXT = np.array([0.02, 0.04])
 
 
 @cache
@@ -31,20 +32,40 @@ def tuned_mfcc(samples, rate):
     return dct(librosa.power_to_db(filter_bank(rate) @ power), axis=0, norm="ortho")[:13]
 
 
+def pitch(samples, rate):
+    """The log pitch at the highest autocorrelation between 60 and 500 Hz: far quicker than `librosa.yin`."""
+    lags = np.fft.irfft(np.abs(np.fft.rfft(samples, 2048)))
+    return np.log(rate / (rate // 500 + lags[rate // 500 : rate // 60].argmax()))
+
+
 def features(source, *, snr=None, seed=0, mfcc=tuned_mfcc):
-    """Four cosine terms of c1 to c12 over each vowel, and its log duration. Files are read here."""
+    """Four cosine terms of c1 to c12 over each vowel, its context, duration and pitch. Files are read here.
+
+    Without noise, each file is analysed in one call.
+    """
     random, rows = np.random.default_rng(seed), {}
     for file, tokens in _by_file(source.tokens).items():
-        signal, rate = soundfile.read(source.root / file, dtype="float32")
+        clean, rate = soundfile.read(source.root / file, dtype="float32")
+        signal, track = clean, None
         for row, start, end in tokens:
-            vowel = signal[round(start * rate) : round(end * rate)]
+            first, last = round(start * rate), round(end * rate)
             if snr is not None:
-                vowel = vowel + random.normal(0, vowel.std() * 10 ** (-snr / 20), len(vowel))
-            if len(vowel) < FRAMING["n_fft"]:
-                vowel = np.pad(vowel, (FRAMING["n_fft"] - len(vowel) + 1) // 2)
-            track = mfcc(vowel, rate)[1:]
-            track = track[:, np.rint(POINTS * (track.shape[1] - 1)).astype(int)]
-            rows[row] = np.append(dct(track, norm="ortho")[:, :4], np.log(end - start))
+                signal = clean + random.normal(0, clean[first:last].std() * 10 ** (-snr / 20), len(clean))
+            if snr is not None or track is None:
+                track = mfcc(signal, rate)
+            times = np.concatenate([start + (end - start) * POINTS, start - CONTEXT, end + CONTEXT])
+            frames = np.clip(np.rint(times * rate / FRAMING["hop_length"]), 0, track.shape[1] - 1)
+            vowel, outside = np.split(track[:, frames.astype(int)], [len(POINTS)], axis=1)
+            outside[0] -= vowel[0].mean()
+            middle = max((first + last) // 2, 400)
+            rows[row] = np.hstack(
+                [
+                    dct(vowel[1:], norm="ortho")[:, :4].ravel(),
+                    outside[:5].reshape(5, 2, -1).mean(axis=2).ravel(),
+                    np.log(end - start),
+                    pitch(signal[middle - 400 : middle + 400], rate),
+                ]
+            )
     return np.array([rows[row] for row in range(len(rows))])
 
 

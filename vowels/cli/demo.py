@@ -1,6 +1,32 @@
 """`vowels demo`."""
 
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
 from vowels.cli import common, scores
+
+_COMPILE = "from vowels.recognition.demonstration import compile_classifiers; compile_classifiers()"
+
+
+@contextmanager
+def _compiling_classifiers() -> Iterator[Callable[[], object]]:
+    """Have a second process compile the classifiers' kernels, and yield what waits for it.
+
+    A process compiles one kernel at a time, and this one is busy with those for audio. The two meet in the
+    kernel cache; whatever the second fails to leave there is compiled here as usual.
+    """
+    if (os.cpu_count() or 1) < 2:
+        yield lambda: None
+        return
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen([sys.executable, "-P", "-c", _COMPILE], stdout=quiet, stderr=quiet) as helper:
+        try:
+            yield helper.wait
+        finally:
+            helper.terminate()
 
 
 def command(as_json: scores.JsonOption = False) -> None:
@@ -8,10 +34,15 @@ def command(as_json: scores.JsonOption = False) -> None:
     common.notice(
         "The audio is synthetic: vowels made from Peterson & Barney's (1952) pitch and formants.\n"
         "It shows the method at work, not its accuracy on real speech.\n"
-        "A first run spends up to a minute compiling the numerical kernels; later runs reuse them."
+        "A first run spends some time compiling the numerical kernels; later runs reuse them."
     )
-    from vowels.recognition import demo
+    with _compiling_classifiers() as wait, scores.fold_progress() as report:
+        from vowels.recognition import demo
 
-    with scores.fold_progress() as progress:
+        def progress(stage: str, done: int, total: int) -> None:
+            if stage == "folds":
+                wait()
+            report(stage, done, total)
+
         result = demo(progress=progress)
     scores.show(result, as_json)

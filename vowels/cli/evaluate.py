@@ -1,5 +1,6 @@
 """`vowels evaluate`."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -16,6 +17,17 @@ def command(
         float | None, typer.Option(metavar="DB", help="Add white noise to the test vowels at this ratio.")
     ] = None,
     normalize: scores.NormalizeOption = None,
+    encoder: scores.EncoderOption = None,
+    confusion: Annotated[
+        Path | None,
+        typer.Option(metavar="PICTURE", help="Draw the confusion matrix (.png, .pdf, .svg, .jpg)."),
+    ] = None,
+    triangle: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="PICTURE", help="Draw the accuracy at every weighting of the three main members."
+        ),
+    ] = None,
     as_json: scores.JsonOption = False,
     channel: common.ChannelOption = None,
     **reading: Any,
@@ -33,7 +45,12 @@ def command(
             adapt=not no_adapt,
             snr=snr,
             normalize=normalize,
+            encoder=encoder,
+            confusion=confusion,
+            triangle=triangle,
             channel=channel,
             progress=progress,
         )
     scores.show(result, as_json)
+    for picture in filter(None, (confusion, triangle)):
+        common.notice(f"Wrote {picture}.")

@@ -23,15 +23,14 @@ NormalizeOption = Annotated[
         "--normalize", metavar="NAME", help="Classify by formants normalised by a method such as lobanov."
     ),
 ]
-
-_TITLES = {
-    "mlp": "MLP",
-    "rbf": "RBF",
-    "pnn": "PNN",
-    "art": "CategoryART",
-    "gaussian": "Gaussian",
-    "fusion": "Fusion",
-}
+EncoderOption = Annotated[
+    str | None,
+    typer.Option(
+        "--encoder",
+        metavar="NAME|FOLDER",
+        help="Add the features of a pretrained speech encoder, such as facebook/wav2vec2-base-960h.",
+    ),
+]
 
 
 @contextmanager
@@ -66,12 +65,14 @@ def show(result: "Evaluation", as_json: bool) -> None:
     from rich.table import Column, Table
     from rich.text import Text
 
-    figures = (Column(title, justify="right") for title in ("Accuracy", "95% interval", "Weight"))
+    from vowels.recognition.results import title
+
+    figures = (Column(heading, justify="right") for heading in ("Accuracy", "95% interval", "Weight"))
     table = Table("Classifier", *figures, box=SIMPLE_HEAD)
-    for name, title in _TITLES.items():
+    for name, accuracy in result.accuracy.items():
         low, high = result.interval[name]
         weight = f"{result.weights[name]:.2f}" if name in result.weights else ""
-        table.add_row(title, f"{result.accuracy[name]:.1%}", f"{100 * low:.1f} to {100 * high:.1f}", weight)
+        table.add_row(title(name), f"{accuracy:.1%}", f"{100 * low:.1f} to {100 * high:.1f}", weight)
     console = Console(highlight=False)
     console.print(
         f"{result.tokens:,} tokens of {result.speakers:,} speakers, held out in {result.folds} folds"

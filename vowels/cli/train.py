@@ -13,6 +13,7 @@ def command(
     source: common.SourceArgument,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
     normalize: scores.NormalizeOption = None,
+    encoder: scores.EncoderOption = None,
     channel: common.ChannelOption = None,
     **reading: Any,
 ) -> None:
@@ -23,7 +24,7 @@ def command(
     found = read_source(source, **reading)
     common.notice(found.summary)
     with common.progress("Measuring, then training") as progress:
-        model = train(found, output, normalize=normalize, channel=channel, progress=progress)
+        model = train(found, output, normalize=normalize, encoder=encoder, channel=channel, progress=progress)
     common.report_failures(model.status_.tolist(), "Learned from")
     scores.report_incomplete(model.incomplete_, "used by")
     common.notice(f"Fusion weights are {model.weighting_}.")

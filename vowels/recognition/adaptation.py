@@ -17,6 +17,7 @@ import numpy as np
 from scipy.special import entr
 
 from lpcore.checks import Array, Floats
+from lpcore.groups import group_moments
 
 # These limits are where adapting stopped paying on subsets of Hillenbrand's speakers' words.
 _FEWEST_TOKENS = 6
@@ -26,19 +27,10 @@ _FEWEST_VOWELS = 1.5
 _LEAST_VARIETY, _LEAST_VARIETY_OF_MANY, _MANY_TOKENS = 0.6, 0.5, 50
 
 
-def group_sums(values: Floats, groups: Array, count: int) -> Floats:
-    """The sums (count, columns) of the rows (rows, columns) in each group."""
-    return np.column_stack([np.bincount(groups, column, count) for column in values.T])
-
-
 def group_means(values: Floats, groups: Array, count: int, fewest: int = 1) -> Floats:
     """Means (count, columns) that skip NaN. One of fewer than `fewest` values is shrunk towards 0."""
-    present = ~np.isnan(values)
-    if present.all():
-        counts = np.bincount(groups, minlength=count)[:, None]
-    else:
-        values, counts = np.where(present, values, 0), group_sums(present, groups, count)
-    return group_sums(values, groups, count) / np.maximum(counts, fewest)
+    moments = group_moments(values.T, groups, count)
+    return np.ascontiguousarray((np.nan_to_num(moments.mean) * np.minimum(moments.size / fewest, 1)).T)
 
 
 def _variety(shares: Floats) -> Floats:

@@ -11,12 +11,17 @@ import soundfile
 
 import lpcore
 from lpcore.files import StrPath
-from vowels.recognition.evaluation import Evaluation, evaluate
+from vowels.recognition.evaluation import evaluate
+from vowels.recognition.extractors.acoustic import AudioFeatures
+from vowels.recognition.recognizer import Recognizer
+from vowels.recognition.results import Evaluation
 
 _RATE = 16_000
 _VOWEL, _PAUSE = 3200, 1280  # samples. The table has no durations, so they carry no information here.
-_BANDWIDTHS = (70, 90, 150, 200, 250)
-_BACKGROUND_SNR = 40
+_BANDWIDTHS = (70, 90, 150, 200, 250)  # hertz, of F1 to F5
+_BACKGROUND_SNR = 40  # decibels
+_RAMP = 0.02  # seconds at each end of a vowel
+_COPIES = 4  # so many speakers need few, and the demonstration should be quick
 
 
 def synthesize_corpus(folder: StrPath, speakers: int = 76) -> Path:
@@ -24,13 +29,13 @@ def synthesize_corpus(folder: StrPath, speakers: int = 76) -> Path:
     with files("vowels").joinpath("data", "peterson_barney.csv").open("rb") as file:
         table = pd.read_csv(file)
     table = table[table["speaker"].isin(np.linspace(1, table["speaker"].max(), speakers).round())]
-    ramp = np.minimum(1, np.arange(_VOWEL) / (0.02 * _RATE))
+    ramp = np.minimum(1, np.arange(_VOWEL) / (_RAMP * _RATE))
     tokens, random = [], np.random.default_rng(0)
     for speaker, rows in table.groupby("speaker"):
         measured = rows[["F1", "F2", "F3"]].to_numpy(float)
-        # Higher formants were not measured. They are put where a uniform tube with the speaker's F3 has them.
-        higher = np.maximum(measured[:, 2].mean() * 1.4, measured[:, 2:] + 300) * (1, 9 / 7)
-        formants = np.hstack([measured, higher])
+        # F4 and F5 were not measured. In a uniform tube F3 : F4 : F5 is 5 : 7 : 9; but F4 keeps clear of F3.
+        f4 = np.maximum(measured[:, 2].mean() * 7 / 5, measured[:, 2] + 300)
+        formants = np.column_stack([measured, f4, f4 * 9 / 7])
         vowels = lpcore.synthesize_vowels(formants, _BANDWIDTHS, rows["F0"], rate=_RATE, length=_VOWEL)
         signal = np.pad(vowels * ramp * ramp[::-1], ((0, 0), (_PAUSE, _PAUSE))).ravel()
         name = f"speaker{speaker}.wav"
@@ -45,7 +50,26 @@ def synthesize_corpus(folder: StrPath, speakers: int = 76) -> Path:
     return path
 
 
+def compile_classifiers() -> None:
+    """Train and use a small recogniser, which fills the kernel cache for `demo`'s classifiers."""
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(400, 12))).add_prefix("x")
+    table = table.assign(label=np.arange(400) % 10, speaker=np.arange(400) // 100)
+    Recognizer().fit(table).predict(table)
+
+
 def demo(*, progress: Callable[[str, int, int], None] | None = None) -> Evaluation:
-    """`evaluate`, in three folds, on 1,520 synthetic vowels with 76 real speakers' pitch and formants."""
+    """`evaluate`, in three folds, on 1,520 synthetic vowels with 76 real speakers' pitch and formants.
+
+    Parameters
+    ----------
+    progress : callable, optional
+        Called with "tokens" or "folds", how many are done, and how many there are.
+
+    Returns
+    -------
+    Evaluation
+    """
     with TemporaryDirectory(prefix="vowels-demo-") as folder:
-        return evaluate(synthesize_corpus(folder), folds=3, progress=progress)
+        corpus = synthesize_corpus(folder)
+        return evaluate(corpus, folds=3, extractors=[AudioFeatures(_COPIES)], progress=progress)

@@ -1,230 +1,312 @@
-"""`Recognizer`, and the functions behind `vowels train` and `vowels predict`."""
+"""`Recognizer`: an estimator of sources, which can be saved."""
 
-from dataclasses import replace
-from typing import Any, Self
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from classifiers import Saveable, State
 from fusion import Fusion
 from lpcore.checks import Array, Floats
-from lpcore.files import StrPath, check_writable
-from lpcore.signal import plp
-from vowels.corpus import Source, SourceLike, read_source, rename_clashes
-from vowels.io.text import listing
-from vowels.recognition.examples import (
-    Examples,
-    Progress,
-    check_normalization,
-    speaker_codes,
-    training_examples,
-    unseen_examples,
-    without_speakers,
-)
+from lpcore.files import StrPath
+from vowels.corpus import Source, SourceLike, document_reading, read_source
+from vowels.corpus.options import Options
+from vowels.execution.unlabelled import with_found_vowels
+from vowels.execution.walk import Progress
+from vowels.io.audio import Channel
+from vowels.recognition.extractors.acoustic import AudioFeatures
+from vowels.recognition.extractors.base import Extractor, Request, count_incomplete, joint_status
+from vowels.recognition.extractors.tables import TableFeatures
+from vowels.recognition.members import MemberLike, checked_members
 from vowels.recognition.model import Model
+from vowels.recognition.training import (
+    Plan,
+    Trained,
+    class_indices,
+    named,
+    seen_by,
+    speaker_numbers,
+    usual_extractor,
+)
+from vowels.schema import Status
 
-MOST_CLASSES = 256
-RECIPE = 1
+# The layout of a saved recogniser. Recipe 1 had one extractor, whose state lay among the model's own.
+RECIPE = 2
 
 
-def labels_of(source: Source) -> tuple[Array, Array]:
-    """The source's classes, as text in order, and each token's index among them; -1 without a label."""
-    indices, classes = pd.factorize(source.tokens["label"], sort=True)
-    if not len(classes):
-        raise ValueError("the tokens have no labels; name the table's column of labels with --label")
-    if len(classes) > MOST_CLASSES:
-        raise ValueError(f"there are {len(classes):,} different labels, and the limit is {MOST_CLASSES}")
-    return np.array(classes, object), indices
+class Classified(NamedTuple):
+    """What a recogniser made of a source, in which unlabelled recordings have become their vowels."""
 
-
-def fit_model(examples: Examples, labels: Array, speakers: Array, chosen: Array) -> tuple[Model, Array]:
-    """A model of the chosen tokens that have features and a label, and the class indices that it knows."""
-    if not examples.ok.any():
-        raise ValueError(f"no token could be measured ({listing(dict.fromkeys(examples.status), 5)})")
-    rows = chosen & examples.ok & (labels >= 0)
-    known, indices = np.unique(labels[rows], return_inverse=True)
-    if len(known) < 2:
-        raise ValueError("training needs measurable tokens of at least two different labels")
-    return Model.fit(examples.values[rows], indices, speakers[rows]), known
+    source: Source
+    probabilities: Floats  # (tokens, classes), NaN where the status is not "ok"
+    predicted: Array
+    status: Array
+    spans: Floats | None
+    incomplete: int
 
 
 class Recognizer(Saveable, BaseEstimator, kind="vowels.Recognizer"):
     """Names the vowel of each token, from audio or from a table of measurements.
 
-    It is one `fusion.Fusion` of the five classifiers. Where a source names speakers, each speaker's tokens
-    are read together, without their labels, to adapt to the voice.
+    Extractors describe each token, and one `fusion.Fusion` of classifiers decides. Where a source names
+    speakers, each speaker's tokens are read together, without their labels, to adapt to the voice.
 
-    normalize: classify by formants that this method has normalised, one that needs no labels.
+    Parameters
+    ----------
+    normalize : str, optional
+        Classify by formants that this method has normalised. It must be one that needs no labels.
+    encoder : str or path, optional
+        Add the features of this pretrained speech encoder, as `EncoderFeatures` does.
+    extractors : list of Extractor, optional
+        By default `AudioFeatures` for audio and `TableFeatures` for measurements.
+    members : list of Member or of (name, classifier), optional
+        By default `vowels.recognition.MEMBERS`. A model can be saved if all are lpcore's own classifiers.
 
-    The methods take a source, and `tier`, `labels`, `speaker_from`, `label`, `speaker` and `features`, as
-    `read_source` does; and `channel` and `progress` as `vowels.corpus.walk` does.
+    Attributes
+    ----------
+    classes_ : ndarray of str, (classes,)
+    extractors_ : list of Extractor
+    fusion_ : fusion.Fusion
+    weighting_ : str
+        Where its weights come from.
+    features_ : tuple of str
+        The columns that a table of measurements must have; empty for audio.
+    status_ : ndarray of str, (tokens,)
+        "ok", or why a training token was left out. It is not saved.
+    incomplete_ : int
+        How many training tokens lacked a feature. It is not saved.
 
-    Fitted: `classes_`; `fusion_`; `weighting_`, where its weights come from; `features_`, the table's
-    columns, empty for audio; `status_` (tokens,), "ok" or why a training token was left out; and
-    `incomplete_`, how many lacked a feature. The last two are not saved.
+    Examples
+    --------
+    >>> from importlib.resources import files
+    >>> from classifiers import Gaussian
+    >>> from vowels.recognition import MEMBERS
+    >>> table = files("vowels") / "data" / "peterson_barney.csv"
+    >>> model = Recognizer(members=[*MEMBERS, ("lda", Gaussian())]).fit(table, labels="iy|aa|uw")
+    >>> model.predict(table, labels="iy")[:2].tolist()
+    ['iy', 'iy']
     """
 
-    def __init__(self, normalize: str | None = None) -> None:
+    def __init__(
+        self,
+        normalize: str | None = None,
+        *,
+        encoder: StrPath | None = None,
+        extractors: Sequence[Extractor] | None = None,
+        members: Sequence[MemberLike] | None = None,
+    ) -> None:
         self.normalize = normalize
+        self.encoder = encoder
+        self.extractors = extractors
+        self.members = members
+
+    @property
+    def extractors_(self) -> list[Extractor]:
+        return self._trained.extractors
 
     @property
     def fusion_(self) -> Fusion:
-        return self._model.fusion
+        return self._trained.model.fusion
 
     @property
     def weighting_(self) -> str:
-        return self._model.weighting
+        return self._trained.model.weighting
+
+    @property
+    def features_(self) -> tuple[str, ...]:
+        tables = (each for each in self.extractors_ if type(each) is TableFeatures and each.columns is None)
+        return next((table.columns_ for table in tables), ())
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "classes_")
 
+    @document_reading
     def fit(
-        self, source: SourceLike, *, channel: int | None = None, progress: Progress = None, **reading: Any
+        self,
+        source: SourceLike,
+        *,
+        channel: Channel = None,
+        progress: Progress | None = None,
+        tier: str | None = None,
+        word_tier: str | None = None,
+        labels: str | None = None,
+        labels_from: StrPath | None = None,
+        speaker_from: str | None = None,
+        sheet: str | None = None,
+        label: str | None = None,
+        speaker: str | None = None,
+        features: str | Sequence[str] | None = None,
     ) -> Self:
-        """Learn from the source's labelled tokens."""
-        check_normalization(self.normalize)
-        found = read_source(source, **reading)
-        classes, labels = labels_of(found)
-        examples, logarithmic = training_examples(found, self.normalize, channel, progress)
-        model, known = fit_model(examples, labels, speaker_codes(found), labels >= 0)
-        self._model, self._logarithmic, self.features_ = model, logarithmic, found.features
-        self.status_ = np.where(labels < 0, "no label", examples.status)
-        self.incomplete_, self.classes_ = examples.incomplete, classes[known]
+        """Learn from the source's labelled tokens.
+
+        Parameters
+        ----------
+        source : path, DataFrame or Source
+            Labelled recordings, a token table or a table of measurements; see `vowels.read_source`.
+        channel : int or "mean", optional
+            The channel to read, from 1. By default, each speaker's own.
+        progress : callable, optional
+            Called with the tokens done and the tokens in all.
+        {reading options}
+
+        Returns
+        -------
+        self
+        """
+        options = Options(tier, word_tier, labels, labels_from, speaker_from, sheet, label, speaker, features)
+        found = read_source(source, **options._asdict())
+        classes, truth = class_indices(found)
+        plan = Plan.make(found, truth, self.normalize, self.encoder, self.extractors, self.members)
+        parts = plan.extract(found, Request(training=True, channel=channel, progress=progress))
+        self._trained = plan.fit(parts, truth, speaker_numbers(found), truth >= 0)
+        self.status_ = np.where(truth < 0, Status.NO_LABEL.value, joint_status(parts))
+        self.incomplete_, self.classes_ = count_incomplete(parts), classes[self._trained.known]
         return self
 
-    def read(self, source: SourceLike, **reading: Any) -> Source:
-        """`read_source`, which by default takes the columns that this model was trained on."""
+    def read(self, source: SourceLike, options: Options) -> Source:
+        """`read_source` with these options, which by default takes the columns that this model knows."""
         check_is_fitted(self)
-        if self.features_ and not isinstance(source, Source) and reading.get("features") is None:
-            own: dict[str, Any] = {"features": self.features_}
-            try:
-                return read_source(source, **(reading | own))
-            except ValueError:
-                self._matched(read_source(source, **reading), by_position=False)
-                raise
-        return read_source(source, **reading)
-
-    def _matched(self, source: Source, by_position: bool = True) -> Source:
-        """The source with its features as the model has them."""
-        if not self.features_:
-            if "file" not in source.tokens:
-                raise ValueError("this model was trained on audio, but the table has no `file` column")
-            return replace(source, features=())
-        there = {name.casefold(): name for name in source.features}
-        if all(name.casefold() in there for name in self.features_):
-            return replace(source, features=tuple(there[name.casefold()] for name in self.features_))
-        if by_position and len(source.features) == len(self.features_):
-            return source
-        raise ValueError(
-            f"this model was trained on the measurements {listing(self.features_)}, but the source has "
-            + (f"{listing(source.features)}; name its columns with --features" if there else "only audio")
-        )
+        if self.features_ and options.features is None and not isinstance(source, Source):
+            # If the table lacks them, reading it as it is finds what else is wrong, or what it has instead.
+            with suppress(ValueError):
+                return read_source(source, **options._replace(features=self.features_)._asdict())
+        return read_source(source, **options._asdict())
 
     def _classify(
-        self, source: Source, adapt: bool, channel: int | None, progress: Progress
-    ) -> tuple[Floats, Examples]:
-        source = self._matched(source if adapt else without_speakers(source))
-        examples = unseen_examples(source, self.normalize, self._logarithmic, None, channel, progress)
-        probabilities, ok = np.full((len(source.tokens), len(self.classes_)), np.nan), examples.ok
+        self, source: Source, adapt: bool, channel: Channel, progress: Progress | None
+    ) -> Classified:
+        if not self.features_:
+            source = with_found_vowels(source, channel=channel)
+        request = Request(channel=channel, progress=progress)
+        parts = [each.extract(seen_by(each, source, adapt), request) for each in self.extractors_]
+        columns, status = self._trained.columns(parts, speaker_numbers(source, adapt))
+        ok = status == Status.OK
+        probabilities = np.full((len(ok), len(self.classes_)), np.nan)
         if ok.any():
-            columns = self._model.columns(examples.values[ok, 0], speaker_codes(source)[ok])
             probabilities[ok] = self.fusion_.predict_proba(columns)
-        return probabilities, examples
+        predicted = named(np.where(ok, probabilities.argmax(axis=1), -1), self.classes_)
+        spans = next((part.spans for part in parts if part.spans is not None), None)
+        return Classified(source, probabilities, predicted, status, spans, count_incomplete(parts))
 
+    @document_reading
     def predict_proba(
         self,
         source: SourceLike,
         *,
         adapt: bool = True,
-        channel: int | None = None,
-        progress: Progress = None,
-        **reading: Any,
+        channel: Channel = None,
+        progress: Progress | None = None,
+        tier: str | None = None,
+        word_tier: str | None = None,
+        labels: str | None = None,
+        labels_from: StrPath | None = None,
+        speaker_from: str | None = None,
+        sheet: str | None = None,
+        label: str | None = None,
+        speaker: str | None = None,
+        features: str | Sequence[str] | None = None,
     ) -> Floats:
-        """Probabilities (tokens, classes) in `classes_` order; NaN for a token that cannot be measured.
+        """The probability of each class for each token. The source's labels are never read.
 
-        adapt: False takes each token on its own, as if its speaker were unknown.
+        Parameters
+        ----------
+        source : path, DataFrame or Source
+            Of the kind that the model was trained on. In recordings with no labels the vowels are found.
+        adapt : bool
+            False takes each token on its own, as if its speaker were unknown.
+        channel : int or "mean", optional
+            The channel to read, from 1. By default, each speaker's own.
+        progress : callable, optional
+            Called with the tokens done and the tokens in all.
+        {reading options}
+
+        Returns
+        -------
+        ndarray, (tokens, classes)
+            In the order of `classes_`. NaN for a token with no answer; `vowels.predict` gives the reason.
         """
-        return self._classify(self.read(source, **reading), adapt, channel, progress)[0]
+        options = Options(tier, word_tier, labels, labels_from, speaker_from, sheet, label, speaker, features)
+        return self._classify(self.read(source, options), adapt, channel, progress).probabilities
 
-    def predict(self, source: SourceLike, **options: Any) -> Array:
-        """Labels (tokens,); None for a token that cannot be measured. The options are `predict_proba`'s."""
-        return _decisions(self.predict_proba(source, **options), self.classes_)
+    @document_reading
+    def predict(
+        self,
+        source: SourceLike,
+        *,
+        adapt: bool = True,
+        channel: Channel = None,
+        progress: Progress | None = None,
+        tier: str | None = None,
+        word_tier: str | None = None,
+        labels: str | None = None,
+        labels_from: StrPath | None = None,
+        speaker_from: str | None = None,
+        sheet: str | None = None,
+        label: str | None = None,
+        speaker: str | None = None,
+        features: str | Sequence[str] | None = None,
+    ) -> Array:
+        """The most probable label of each token. The source's labels are never read.
+
+        Parameters
+        ----------
+        source : path, DataFrame or Source
+            Of the kind that the model was trained on. In recordings with no labels the vowels are found.
+        adapt : bool
+            False takes each token on its own, as if its speaker were unknown.
+        channel : int or "mean", optional
+            The channel to read, from 1. By default, each speaker's own.
+        progress : callable, optional
+            Called with the tokens done and the tokens in all.
+        {reading options}
+
+        Returns
+        -------
+        ndarray of str, (tokens,)
+            None for a token with no answer; `vowels.predict` gives the reason.
+        """
+        options = Options(tier, word_tier, labels, labels_from, speaker_from, sheet, label, speaker, features)
+        return self._classify(self.read(source, options), adapt, channel, progress).predicted
+
+    def _parameters(self) -> dict[str, Any]:
+        """A function cannot be saved, so a member that was given as one is saved as what it made."""
+        parameters = super()._parameters()
+        if self.encoder is not None:
+            parameters["encoder"] = str(self.encoder)
+        if self.members is not None:
+            made = {name: estimator for name, estimator, _ in self.fusion_.estimators}
+            members = checked_members(self.members)
+            parameters["members"] = [tuple(each._replace(estimator=made[each.name])) for each in members]
+        return parameters
 
     def _state(self) -> dict[str, Any]:
-        own = {"recipe": RECIPE, "classes": self.classes_, "features": self.features_}
-        logarithmic = None if self._logarithmic is None else self._logarithmic.astype(int)
-        return own | {"logarithmic": logarithmic} | self._model.state()
+        own = {"recipe": RECIPE, "classes": self.classes_, "extractors": self.extractors_}
+        return own | self._trained.model.state()
 
     def _restore(self, state: State) -> None:
-        if (recipe := state.value("recipe", int)) != RECIPE:
+        recipe, classes = state.value("recipe", int), state.labels("classes")
+        if recipe not in (1, RECIPE):
             raise ValueError(f"its features follow recipe {recipe}, which needs a newer lpcore")
-        check_normalization(self.normalize)
-        classes, self.features_ = state.labels("classes"), state.value("features", tuple)
-        if not all(isinstance(name, str) for name in (*classes, *self.features_)):
-            raise ValueError("its labels and feature names must be text")
-        self._logarithmic, width = None, plp.WIDTH
-        if self.features_ or self.normalize is not None:
-            self._logarithmic = state.array("logarithmic", (None,), low=0, high=1, integer=True).astype(bool)
-            width = len(self._logarithmic)
-        self._model, self.classes_ = Model.restore(state, width, len(classes)), classes
+        if not all(isinstance(name, str) for name in classes):
+            raise ValueError("its labels must be text")
+        extractors = [self._recipe_1(state)] if recipe == 1 else state.value("extractors", list)
+        if not all(isinstance(each, Extractor) and each.__sklearn_is_fitted__() for each in extractors):
+            raise ValueError("its extractors are not fitted")
+        pooled = sum(each.width_ for each in extractors if each.group == "features")
+        apart = sum(each.width_ for each in extractors) - pooled
+        model = Model.restore(state, pooled, apart, len(classes))
+        self._trained, self.classes_ = Trained(extractors, model, np.arange(len(classes))), classes
 
-
-def named(indices: Array, classes: Array) -> Array:
-    """The labels at these indices; None for -1."""
-    return np.array([*classes, None], object)[indices]
-
-
-def _decisions(probabilities: Floats, classes: Array) -> Array:
-    return named(np.where(np.isnan(probabilities[:, 0]), -1, probabilities.argmax(axis=1)), classes)
-
-
-def train(
-    source: SourceLike,
-    output: StrPath | None = None,
-    *,
-    normalize: str | None = None,
-    channel: int | None = None,
-    progress: Progress = None,
-    **reading: Any,
-) -> Recognizer:
-    """Fit a `Recognizer` to a source, and save it if there is an output path. The options are its own."""
-    found = read_source(source, **reading)
-    if output is not None:
-        check_writable(output, found.inputs)
-    model = Recognizer(normalize).fit(found, channel=channel, progress=progress)
-    if output is not None:
-        model.save(output)
-    return model
-
-
-def predict(
-    model: Recognizer | StrPath,
-    source: SourceLike,
-    *,
-    adapt: bool = True,
-    channel: int | None = None,
-    progress: Progress = None,
-    **reading: Any,
-) -> pd.DataFrame:
-    """The source's tokens, in order, with `predicted`, a probability `p_LABEL` for each class, and `status`.
-
-    model: a `Recognizer` or its file. The options are those of its `predict_proba`. Where the source gives no
-    times, `start` and `end` (seconds) are where the vowel was found. `attrs["incomplete"]` counts the rows
-    that lacked a feature, which the Gaussian classifier decides alone.
-    """
-    recognizer = model if isinstance(model, Recognizer) else Recognizer.load(model)
-    found = recognizer.read(source, **reading)
-    probabilities, examples = recognizer._classify(found, adapt, channel, progress)
-    added = pd.DataFrame(probabilities, columns=[f"p_{label}" for label in recognizer.classes_])
-    added.insert(0, "predicted", _decisions(probabilities, recognizer.classes_))
-    added["status"] = examples.status
-    tokens = found.tokens
-    if examples.spans is not None:
-        tokens = tokens.assign(start=examples.spans[:, 0], end=examples.spans[:, 1])
-    tokens = tokens.rename(columns=rename_clashes(tokens.columns, added.columns))
-    table = found.with_unread(pd.concat([tokens, added], axis=1))
-    table.attrs["incomplete"] = examples.incomplete
-    return table
+    def _recipe_1(self, state: State) -> Extractor:
+        """The extractor that a file of recipe 1 implies."""
+        extractor = usual_extractor(not state.value("features", tuple), self.normalize)
+        if isinstance(extractor, AudioFeatures):
+            extractor.set_params(recipe=1)
+        if isinstance(extractor, TableFeatures):
+            extractor.restore_recipe_1(state)
+        else:
+            extractor._restore(state)
+        return extractor

@@ -1,13 +1,17 @@
 import json
+import os
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 import vowels
 from vowels import cli
-from vowels.recognition.evaluation import calibration_error, speaker_interval
+from vowels.recognition.results import calibration_error, speaker_interval
 
 NAMES = ["mlp", "rbf", "pnn", "art", "gaussian", "fusion"]
 
@@ -64,10 +68,33 @@ def test_every_labelled_token_counts_and_failures_are_wrong(formants):
     assert result.table["predicted"][100:150].notna().all()
 
 
-def test_a_large_table_learns_its_weights_from_held_out_speakers(formants):
-    many = pd.concat([formants] * 11)
-    assert vowels.train(formants).weighting_.startswith("fixed")
-    assert vowels.train(many).weighting_ == "learned from 4 folds of whole groups"
+def test_the_pictures_show_the_results(result):
+    cells = result.confusion_matrix(Figure().subplots()).images[0].get_array()
+    np.testing.assert_allclose(np.diag(cells), 100 * np.array(list(result.recall.values())))
+    triangle = result.weight_triangle(Figure().subplots())
+    assert {text.get_text() for text in triangle.texts} == {"MLP", "RBF", "Gaussian"}
+    assert triangle.images[0].get_array()[0, 0] == pytest.approx(100 * result.accuracy["mlp"], abs=1)
+
+
+def test_the_command_writes_pictures_but_checks_their_paths_first(run, formants, tmp_path):
+    formants.to_csv(table := tmp_path / "table.csv", index=False)
+    pictures = "--confusion", tmp_path / "c.png", "--triangle", tmp_path / "t.svg"
+    assert run("evaluate", table, "--folds", 2, *pictures)[0] == 0
+    assert (tmp_path / "c.png").read_bytes().startswith(b"\x89PNG")
+    assert "<svg" in (tmp_path / "t.svg").read_text(encoding="utf-8")
+    code, _, err = run("evaluate", table, "--confusion", tmp_path / "nowhere" / "c.png")
+    assert (code, "Fold" in err) == (1, False)
+
+
+def test_ipa_labels_on_a_terminal_that_lacks_them(formants, tmp_path):
+    formants.replace({"label": {"ih": "ɪ"}}).to_csv(table := tmp_path / "table.csv", index=False)
+    done = subprocess.run(
+        [sys.executable, "-m", "vowels", "evaluate", table, "--folds", "2"],
+        env=os.environ | {"PYTHONIOENCODING": "cp1252"},
+        capture_output=True,
+        check=True,
+    )
+    assert rb"\u026a" in done.stdout
 
 
 def test_more_folds_than_speakers_hold_out_one_each(formants):
@@ -82,7 +109,7 @@ def test_more_folds_than_speakers_hold_out_one_each(formants):
         (lambda table: table, {"folds": 1}, "folds"),
         (lambda table: table, {"snr": 10}, "adds noise to audio"),
         (lambda table: table, {"normalize": "Watt-Fabricius"}, "leak"),
-        (lambda table: table, {"normalize": "lobanov", "adapt": False}, "--no-adapt"),
+        (lambda table: table, {"normalize": "lobanov", "adapt": False}, "adapt=False"),
     ],
 )
 def test_what_cannot_be_scored_fairly_is_refused(formants, change, options, cause):
@@ -160,3 +187,10 @@ def test_real_speech(data, source, floor):
     assert result.accuracy["fusion"] > floor
     assert result.interval["fusion"][1] >= max(result.accuracy.values())
     assert result.calibration_error < 0.07
+
+
+def test_the_weight_search_is_not_flattered_by_the_class_axes():
+    random = np.random.default_rng(0)
+    noise = pd.DataFrame(random.normal(size=(200, 80))).add_prefix("x")
+    table = noise.assign(label=random.choice(list("abcd"), 200), speaker=np.arange(200) // 10)
+    assert vowels.train(table).fusion_.errors_.min() > 0.6  # chance is 0.75

@@ -10,9 +10,8 @@ import lpcore
 import vowels
 from classifiers import MLP, PNN, RBF, CategoryART, Gaussian
 from fusion import Fusion
+from tests.vowels.recognition.conftest import FIXTURES
 from vowels import Recognizer
-
-FIXTURES = Path(__file__).parent.parent / "fixtures"
 
 
 def accuracy(model, table, **options):
@@ -112,7 +111,7 @@ def test_the_smallest_training_sets(tokens, formants, rows):
     ("change", "options", "cause"),
     [
         (lambda table: table.assign(label="iy"), {}, "two different labels"),
-        (lambda table: table.drop(columns="label"), {}, "--label"),
+        (lambda table: table.drop(columns="label"), {}, "label="),
         (lambda table: table.assign(label=table.index), {}, "limit is 256"),
         (lambda table: table.assign(F3=np.nan), {"features": "F1,F3"}, "has all its features"),
         (lambda table: table, {"normalize": "watt-fabricius"}, "reads the vowel labels"),
@@ -145,7 +144,7 @@ def test_a_model_and_a_source_of_different_kinds(model, formants, held_out):
         model.predict(formants)
     with pytest.raises(ValueError, match="only audio"):
         by_formants.predict(held_out)
-    with pytest.raises(ValueError, match="--features"):
+    with pytest.raises(ValueError, match="features="):
         by_formants.predict(formants.rename(columns={"F3": "F4"}))
     with pytest.raises(ValueError, match="negative"):
         by_formants.predict(formants.assign(F1=(formants["F1"] - 500) / 200))
@@ -174,12 +173,12 @@ def test_a_saved_model_predicts_identically(model, held_out, tmp_path):
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"recipe": 2}, "newer lpcore"),
+        ({"recipe": 3}, "newer lpcore"),
         ({"scaling": np.ones((2, 3))}, "shape"),
         ({"classes": np.array(["a", "b"], object)}, "shape"),
         ({"means": None}, "do not fit"),
         ({"fusion": Fusion([])}, "do not fit"),
-        ({"features": (1,)}, "text"),
+        ({"extractors": [1]}, "extractors"),
     ],
 )
 def test_an_inconsistent_model_file_is_refused(model, tmp_path, monkeypatch, changes, cause):

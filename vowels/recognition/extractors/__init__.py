@@ -1,0 +1,1 @@
+"""What describes a token: a file for each kind of feature."""
