@@ -45,7 +45,7 @@ class Source:
     speaker_doubt : str or None
         Why the layout leaves speakers in doubt, and the option that settles it. Those tokens have no speaker.
     unselected : DataFrame
-        The same speakers' vowels that `labels` left out, in the columns of `tokens`, for normalisation.
+        The vowels that `labels` left out, in the columns of `tokens`, for normalisation and corrections.
         Its index is the row of `tokens` that each would stand before.
     unlabelled : bool
         Whether the rows are whole recordings with no labels, whose vowels are yet to be found.
@@ -125,13 +125,11 @@ class Source:
 
 
 def split_selection(table: pd.DataFrame, selected: Collection[bool]) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The selected rows, and those of the others that have one of the same speakers."""
+    """The selected rows; and the others, each indexed by the selected row that it would stand before."""
     chosen = np.asarray(selected, bool)
     if chosen.all():
         return table, table[:0]
-    tokens, others = table[chosen], table[~chosen].set_axis(np.cumsum(chosen)[~chosen])
-    others = others[others["speaker"].isin(tokens["speaker"].dropna().unique())]
-    return tokens.reset_index(drop=True), others
+    return table[chosen].reset_index(drop=True), table[~chosen].set_axis(np.cumsum(chosen)[~chosen])
 
 
 def rename_clashes(carried: Collection[str], taken: Collection[str]) -> dict[str, str]:

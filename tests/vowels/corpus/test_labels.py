@@ -100,6 +100,10 @@ def test_singular_and_plural_tiers_are_namesakes(tmp_path):
     assert rows(read_source(tmp_path, tier="phones"), "word", "token") == rows(source, "word", "token")[1:]
 
 
+def test_phonemes_and_segments_are_not_both_taken(tmp_path):
+    assert rows(grid(tmp_path, {"segments": ["a"], "phonemes": ["i"]}), "label") == [["i"]]
+
+
 def test_a_lone_word_tier_goes_with_the_phones_beside_it(tmp_path):
     source = grid(tmp_path, {"phone1": ["AA1"], "phone2": ["IY1"], "word1": ["e"]})
     assert rows(source, "word") == [[None], ["e"]]
@@ -200,7 +204,7 @@ def test_the_other_vowels_are_kept_for_normalisation(tmp_path):
     recording(tmp_path / "ann" / "x.wav", tiers={"phones": ["IY1", "T", "AA1", "UW1", "AA0"]})
     recording(tmp_path / "ben" / "x.wav", "iu")
     source = read_source(tmp_path, labels="AA")
-    assert source.unselected["label"].tolist() == ["IY", "UW"]
+    assert source.unselected["label"].tolist() == ["IY", "UW", "IY", "UW"]
     whole, selected = source.with_unselected()
-    pd.testing.assert_frame_equal(whole.tokens, read_source(tmp_path).tokens[:4])
-    np.testing.assert_array_equal(selected, [False, True, False, True])
+    pd.testing.assert_frame_equal(whole.tokens, read_source(tmp_path).tokens)
+    np.testing.assert_array_equal(selected, [False, True, False, True, False, False])

@@ -318,6 +318,10 @@ def test_a_stress_mark_is_not_closed_by_a_later_diacritic(read):
     assert tokens["label"].tolist() == ['"a:', "i", 'e_"', "u"]
 
 
+def test_onsets_among_measurements_are_carried_through(read):
+    assert read("file,onset,duration,F1\ngone.wav,120,200,500\n").tokens["onset"].tolist() == [120]
+
+
 def test_a_total_may_stand_among_the_words(read):
     tokens = read("id,word,F1\na,mean,300\nb,sum,700\n,Mean (n=2),500\n").tokens
     assert tokens["word"].tolist() == ["mean", "sum"]
@@ -348,9 +352,9 @@ def test_a_sheet_for_each_speaker(tmp_path):
         read_source(path, sheet="Cy")
 
 
-def test_unselected_rows_are_the_same_speakers_other_vowels(read):
+def test_unselected_rows_are_the_other_vowels(read):
     source = read("speaker,label,F1\nann,iy,270\nann,s,900\nann,aa,730\nben,iy,250\n", labels="aa")
-    assert source.unselected["F1"].tolist() == [270]
+    assert source.unselected["F1"].tolist() == [270, 250]
 
 
 def test_a_channel_is_passed_through(read):

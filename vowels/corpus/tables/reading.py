@@ -129,7 +129,7 @@ def _is_measured(tokens: pd.DataFrame, others: Collection[str], root: Path) -> b
 
 
 def _select(table: pd.DataFrame, pattern: str | None) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The rows whose labels match, and the same speakers' other vowels."""
+    """The rows whose labels match, and the other vowels."""
     if pattern is None:
         return table, table[:0]
     labels = table["label"].dropna().unique()
