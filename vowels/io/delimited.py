@@ -79,7 +79,7 @@ def read_delimited(path: Path, is_known: IsKnown) -> Cells:
     """Read a table of text. Its separator and header are those that give the best row of names."""
     opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
     with opener(path, "rb") as file:
-        text = decode(read_limited(file, MOST_TABLE_BYTES))
+        text = decode(read_limited(file.read, MOST_TABLE_BYTES))
     if "\0" in text:
         raise ValueError("not a table: it holds binary data")
     if not text:

@@ -3,9 +3,8 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterable
-from io import FileIO
-from typing import BinaryIO
+from collections.abc import Callable, Iterable
+from functools import partial
 
 import numpy as np
 from charset_normalizer import from_bytes
@@ -19,10 +18,10 @@ _LONGEST_TYPICAL_SECONDS = 10
 _CHUNK_BYTES = 1 << 16
 
 
-def read_limited(file: BinaryIO, limit: int) -> bytes:
-    """All of a file, or ValueError as soon as it proves longer than the limit."""
+def read_limited(read: Callable[[int], bytes], limit: int) -> bytes:
+    """All that a file's `read` gives, or ValueError as soon as it proves longer than the limit."""
     chunks, size = [], 0
-    while chunk := file.read(_CHUNK_BYTES):
+    while chunk := read(_CHUNK_BYTES):
         chunks.append(chunk)
         if (size := size + len(chunk)) > limit:
             raise ValueError(f"larger than the limit of {limit // 1_000_000:,} MB")
@@ -42,8 +41,11 @@ def decode(data: bytes) -> str:
 
 def read_label_bytes(path: str) -> bytes:
     """All of a label file."""
-    with FileIO(os.open(path, READ_FLAGS)) as file:
-        return read_limited(file, MOST_LABEL_BYTES)
+    descriptor = os.open(path, READ_FLAGS)
+    try:
+        return read_limited(partial(os.read, descriptor), MOST_LABEL_BYTES)
+    finally:
+        os.close(descriptor)
 
 
 def has_valid_name(file: str) -> bool:

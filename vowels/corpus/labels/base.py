@@ -59,9 +59,8 @@ def with_word_file(phones: Tier, path: str | None, parse: Callable[[bytes], Tier
 
 def check_seconds(tier: Tier) -> None:
     """Refuse a tier whose times are too large to be seconds."""
-    if tier.ends and tier.ends[-1] - tier.starts[0] > len(
-        tier.ends
-    ):  # over a second an interval: look closer
+    # Only a tier whose intervals average over a second needs a closer look.
+    if tier.ends and tier.ends[-1] - tier.starts[0] > len(tier.ends):
         intervals = zip(tier.starts, tier.ends, tier.labels, strict=True)
         spans = [(start, end) for start, end, label in intervals if label.strip()]
         if (row := first_in_milliseconds([end - start for start, end in spans])) is not None:

@@ -99,9 +99,8 @@ def parse_textgrid(data: bytes) -> Grid:
         raise ValueError("a chronological TextGrid: in Praat, use Save as text file")
     if not re.fullmatch('"ooTextFile( short)?""TextGrid"', head):
         raise ValueError('line 1: not a TextGrid, which starts with File type = "ooTextFile"')
-    _, _, _, end, flag = range(
-        values.take(5), values.next
-    )  # file type, class, start, end, whether it has tiers
+    values.take(3)  # the file's type and class, and the time at which the grid starts
+    end, flag = values.take(1), values.take(1)
     has_tiers = values.values[flag] != "<absent>"
     tiers = []
     for _ in range(values.count() if has_tiers else 0):

@@ -13,7 +13,7 @@ from vowels.io.text import decode, read_label_bytes
 RATE = 16_000
 
 # A file as TIMIT has it, which can be split at once; and a line as an editor or a spreadsheet may leave it.
-_PLAIN = re.compile(rb"(?:[0-9]{1,15} [0-9]{1,15} [!#-+\--:<-~]+\r?\n)*")
+_PLAIN = re.compile(rb"(?:[0-9]{1,15}+ [0-9]{1,15}+ [!#-+\--:<-~]++\r?+\n)*+")
 _LINE = re.compile(r'"?([0-9]{1,15})(?:\.0*)?"?[\s,;]+"?([0-9]{1,15})(?:\.0*)?"?(?:[\s,;]+(.*))?')
 _STARTS_WITH_NUMBER = re.compile(r'"?[-+.]?[0-9]+(?![a-zA-Z0-9])')
 _FOLDER = re.compile(r"(?:/(?P<part>train|test))?/(?P<dialect>dr[1-8])[-/](?P<sex>[fm])[a-z]{3}[0-9][^/]*$")
@@ -38,7 +38,8 @@ def parse_intervals(data: bytes, rate: float) -> Tier:
                 )
     if not fields:
         raise ValueError("no `start end label` lines")
-    starts, ends = ([sample / rate for sample in map(float, fields[first::3])] for first in (0, 1))
+    starts = [sample / rate for sample in map(float, fields[0::3])]
+    ends = [sample / rate for sample in map(float, fields[1::3])]
     return Tier("", starts, ends, fields[2::3])
 
 

@@ -283,7 +283,8 @@ def find_speakers(root: Path, files: Sequence[str], owners: Sequence[str], rule:
     rest = iter(unnamed.names)
     names = [None if owner in roles else owner or next(rest) for owner in owners]
     how = f"from tier names, else {unnamed.rule}" if unnamed.names else "from tier names"
-    for role, (first, second, *_) in roles.items():
+    if roles:
+        role, (first, second, *_) = next(iter(roles.items()))
         cause = f"{role!r} in {first!r} and {second!r} is a role, and may be two people; {_TIER_ADVICE}"
         return Speakers(names, how, _in_doubt(cause))
     return Speakers(names, how, unnamed.doubt)
