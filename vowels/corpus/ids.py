@@ -79,7 +79,13 @@ def _ticks(seconds: ArrayLike) -> Array:
 
 
 def token_ids(
-    root: Path, files: ArrayLike, starts: ArrayLike, ends: ArrayLike, tiers: ArrayLike | None = None
+    root: Path,
+    files: ArrayLike,
+    starts: ArrayLike,
+    ends: ArrayLike,
+    tiers: ArrayLike | None = None,
+    *,
+    recordings: Iterable[str] = (),
 ) -> Array:
     """Distinct ids for tokens, the same in every run and on every machine.
 
@@ -93,6 +99,8 @@ def token_ids(
         Seconds, or NaN.
     tiers : (tokens,) array_like of str, optional
         Whose tier each token is on, or None. It tells two speakers' simultaneous tokens apart.
+    recordings : iterable of str, optional
+        All files of the source, so that a file is known to have a copy even if that gives no token.
 
     Returns
     -------
@@ -100,7 +108,8 @@ def token_ids(
         Such as ``t3f9a0c51d27e84b6``. Tokens that agree in all of the above differ by their order.
     """
     codes, names = pd.factorize(np.asarray(files, object))
-    state = _mix(_mix(_recording_hashes(root, names.tolist())[codes], _ticks(starts)), _ticks(ends))
+    hashes = _recording_hashes(root, list(dict.fromkeys([*names.tolist(), *recordings])))
+    state = _mix(_mix(hashes[codes], _ticks(starts)), _ticks(ends))
     if tiers is not None:
         codes, names = pd.factorize(np.asarray(tiers, object))
         state = state ^ _hashes(map(_encoded, names))[codes]

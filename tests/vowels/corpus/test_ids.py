@@ -34,6 +34,12 @@ def test_copies_and_simultaneous_tokens_differ(tmp_path):
     assert len(set(ids(pd.DataFrame({"F1": [500] * 9})))) == 9
 
 
+def test_an_id_does_not_depend_on_whether_a_copy_gives_tokens(tmp_path):
+    recording(tmp_path / "a" / "x.wav", tiers={"Ann - phones": ["a"]})
+    recording(tmp_path / "b" / "x.wav", tiers={"Ben - phones": ["s"]})
+    assert ids(tmp_path) == ids(tmp_path, labels="a|s")[:1] == ids(tmp_path, tier="Ann - phones")
+
+
 def test_ids_never_change(tmp_path):
     """Users' corrections refer to them."""
     (tmp_path / "é.wav").write_bytes(bytes(range(256)) * 9)
