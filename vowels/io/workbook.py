@@ -32,6 +32,13 @@ def _find_table(sheet: Any, is_known: IsKnown) -> _Table:
     return _Table(sheet, top, scores[top], any(cell is not None for row in rows[top + 1 :] for cell in row))
 
 
+def _is_data(header: Score, best: Score) -> bool:
+    """Whether a header is like the workbook's best. That of a list of speakers has just one known name."""
+    if best.known:
+        return header.known >= min(best.known, 2)
+    return 2 * header.words > best.words
+
+
 def _choose_table(sheets: list[Any], is_known: IsKnown, name: str | None) -> _Table:
     """The sheet of this name, or the only one of data. Notes and a list of speakers may stand beside it."""
     if name is not None:
@@ -45,12 +52,7 @@ def _choose_table(sheets: list[Any], is_known: IsKnown, name: str | None) -> _Ta
     if not tables:
         raise ValueError("the table is empty")
     best = max(tables, key=lambda table: (table.has_rows, table.score))
-    measure = "known" if best.score.known else "words"
-    alike = [
-        table.sheet.title
-        for table in tables
-        if table.has_rows and 2 * getattr(table.score, measure) > getattr(best.score, measure)
-    ]
+    alike = [table.sheet.title for table in tables if table.has_rows and _is_data(table.score, best.score)]
     if len(alike) > 1:
         raise ValueError(f"several sheets hold a table ({listing(alike, 12)}); choose one with sheet=")
     return best

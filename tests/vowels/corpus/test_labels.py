@@ -109,6 +109,11 @@ def test_a_lone_word_tier_goes_with_the_phones_beside_it(tmp_path):
     assert rows(source, "word") == [[None], ["e"]]
 
 
+def test_a_whole_score_of_htk_is_no_word(tmp_path):
+    (tmp_path / "x.lab").write_text("0 2000000 aa -12 ah\n2000000 4000000 iy -3 2\n")
+    assert rows(read_source(tmp_path), "word") == [["ah"], ["2"]]
+
+
 def test_context(tmp_path):
     words = ["a", "", "any", "cat"]
     phones = ["AH0"] + [""] * 5 + ["EH1", "N", "IY0", "K", "AE1", "T"]

@@ -331,6 +331,16 @@ def test_one_word_files_may_have_other_numbers(read):
     assert read("file,duration,reaction_time,F2_onset,age\na.wav,0.25,0.61,1800,30\n").has_audio
 
 
+def test_a_sheet_with_fewer_columns_is_not_passed_over(tmp_path):
+    pytest.importorskip("openpyxl")
+    narrow = pd.DataFrame({"vowel": ["i"], "F1": [300], "F2": [2200]})
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        narrow.assign(F3=3000, f0=210, speaker="ann").to_excel(book, sheet_name="Ann", index=False)
+        narrow.to_excel(book, sheet_name="Ben", index=False)
+    with pytest.raises(ValueError, match="choose one with sheet="):
+        read_source(tmp_path / "book.xlsx")
+
+
 def test_a_sheet_for_each_speaker(tmp_path):
     pytest.importorskip("openpyxl")
     path = tmp_path / "book.xlsx"

@@ -12,7 +12,7 @@ from vowels.io.text import decode, read_label_bytes
 _TIME = r"-?[0-9]{1,18}(?:[.,][0-9]*)?(?:[eE][-+]?[0-9]{1,2})?"
 _XLABEL_LINE = re.compile(rf"({_TIME})\s+-?[0-9]+(?:\s+([^;]*).*)?")  # end, colour, label; further fields
 _HTK_LINE = re.compile(rf"({_TIME})\s+({_TIME})(?:\s+(.*))?")  # start, end, then label, score, word, score
-_SCORE = re.compile(r"-?[0-9]+\.[0-9]+(?:[eE][-+]?[0-9]+)?")
+_SCORE = re.compile(r"-[0-9]+|-?[0-9]+\.[0-9]+(?:[eE][-+]?[0-9]+)?")
 _IN_CONTEXT = re.compile(r"[^-+]+-([^-+]+)\+.+")  # the phone of `k-ae+t`, or of a full-context label of HTS
 _HTK_TICKS_PER_SECOND = 1e7
 _SHORTEST_TYPICAL_SECONDS = 0.002
