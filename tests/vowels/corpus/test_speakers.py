@@ -98,7 +98,17 @@ def test_layouts_in_doubt_pool_nothing_until_an_option_settles_them(read, paths)
 
 @pytest.mark.parametrize(
     "role",
-    ["Speaker 1", "speaker1", "SPEAKER_00", "Interviewer", "A", "Puhuja 2", "Main speaker", "Talker One"],
+    [
+        "Speaker 1",
+        "speaker1",
+        "SPEAKER_00",
+        "Interviewer",
+        "A",
+        "Puhuja 2",
+        "Main speaker",
+        "SpeakerB",
+        "Talker One",
+    ],
 )
 def test_a_role_is_not_a_name(read, role):
     assert read("ann/x ben/x", [role]).tokens["speaker"].tolist() == ["ann", "ben"]
@@ -112,6 +122,11 @@ def test_a_role_is_not_a_name(read, role):
 def test_the_advice_for_folders_of_one_speaker_works(read):
     advised = re.findall("speaker_from='(.+?)'", read("site/ann_1/x site/ann_2/x site/ben/x").speaker_doubt)
     assert read("", speaker_from=advised[-1]).tokens["speaker"].tolist() == ["ann", "ann", "ben"]
+
+
+@pytest.mark.parametrize("name", ["Ida", "Chia", "Thea"])
+def test_a_name_is_not_a_role(read, name):
+    assert read("kitchen/x garden/x", [name]).tokens["speaker"].tolist() == [name, name]
 
 
 def test_a_role_within_one_folder_is_one_speaker(read):

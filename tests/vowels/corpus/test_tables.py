@@ -322,6 +322,10 @@ def test_onsets_among_measurements_are_carried_through(read):
     assert read("file,onset,duration,F1\ngone.wav,120,200,500\n").tokens["onset"].tolist() == [120]
 
 
+def test_labels_match_without_the_stress_of_sampa(read):
+    assert len(read('vowel\tF1\n"a:\t700\na:\t690\ni\t300\n', labels="a:").tokens) == 2
+
+
 def test_a_total_may_stand_among_the_words(read):
     tokens = read("id,word,F1\na,mean,300\nb,sum,700\n,Mean (n=2),500\n").tokens
     assert tokens["word"].tolist() == ["mean", "sum"]

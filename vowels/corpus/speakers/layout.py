@@ -49,7 +49,7 @@ _IMPERSONAL = re.compile(
 )
 _TASK = re.compile(f"{_OCCASION}(?:_?[0-9]+[a-z]?)*|s[aix][0-9]+|[0-9_]+")  # sa1 is a sentence of TIMIT
 _SPEAKER_ID = re.compile(f"(?:{_PERSON}|[spmfwbg])_?[0-9]+")
-_ROLE = re.compile(f"(?:{_ROLE_WORD}_?)+(?:[0-9]+|[a-d])?|[^\\W\\d_]+_[0-9]|[a-z]?[0-9]|[a-z]")
+_ROLE = re.compile(f"{_ROLE_WORD}(?:_{_ROLE_WORD})*(?:_?[0-9]+|_[a-d])?|[^\\W\\d_]+_[0-9]|[a-z]?[0-9]|[a-z]")
 _NUMBERED_FOLDER = re.compile(r"(.+)_(?:[0-9]{1,2}|[a-d])|([^\W\d]{3,})[0-9]")
 _NUMBERED_FILE = re.compile(r"([^\W\d]{2,})[0-9]+|(.+[0-9])[a-z]")
 
@@ -71,9 +71,14 @@ def without_containers(path: str) -> str:
     return _other_folders(folders) + name
 
 
+def _key(name: str) -> str:
+    """A name's words in lower case between underscores, also those of `annReading`."""
+    return header_key(_CAMEL_CASE.sub("_", name))
+
+
 def personal_part(name: str) -> str:
     """A name without occasions, tasks and groups: `ann` of `ann_day1`, and nothing of `women`."""
-    key = header_key(_CAMEL_CASE.sub("_", name))
+    key = _key(name)
     if _SPEAKER_ID.fullmatch(key):  # `male` is a group, but `male_01` is one of it
         return key
     return header_key(_IMPERSONAL.sub("", key))
@@ -81,7 +86,7 @@ def personal_part(name: str) -> str:
 
 def names_occasion(folder: str) -> bool:
     """Whether a folder's name holds more than a person's: `ann_day1`."""
-    return personal_part(folder).replace("_", "") != header_key(folder).replace("_", "")
+    return personal_part(folder) != _key(folder)
 
 
 def folder_person(folder: str) -> str:
@@ -101,7 +106,7 @@ def is_task(stem: str) -> bool:
 
 def is_role(owner: str) -> bool:
     """Whether a tier's owner is a part that anybody may play: `Speaker 1`, `Interviewer`, `B`."""
-    return bool(_ROLE.fullmatch(header_key(owner)))
+    return bool(_ROLE.fullmatch(_key(owner)))
 
 
 def speaker_id(stem: str) -> str | None:

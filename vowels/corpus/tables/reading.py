@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from lpcore.checks import Array
-from vowels.corpus.alphabets import is_consonant, split_stress
+from vowels.corpus.alphabets import ALPHABETS, is_consonant
 from vowels.corpus.ids import TOKEN_ID, token_ids
 from vowels.corpus.intervals import as_text
 from vowels.corpus.options import Options
@@ -133,7 +133,8 @@ def _select(table: pd.DataFrame, pattern: str | None) -> tuple[pd.DataFrame, pd.
     if pattern is None:
         return table, table[:0]
     labels = table["label"].dropna().unique()
-    wanted = labels[matching(pattern, [(label, split_stress(label)[0]) for label in labels], labels)]
+    spellings = [{label, *(alphabet.split_stress(label)[0] for alphabet in ALPHABETS)} for label in labels]
+    wanted = labels[matching(pattern, spellings, labels)]
     tokens, others = split_selection(table, table["label"].isin(wanted))
     return tokens, others[~others["label"].isin(list(filter(is_consonant, labels)))]
 
