@@ -50,7 +50,7 @@ def _parse_xlabel(lines: dict[int, str]) -> Tier:
 
 def _parse_htk(lines: dict[int, str]) -> Track:
     """Times are whole numbers of 100 ns, or seconds if they have fractions, as WaveSurfer writes them."""
-    rows = []
+    rows: list[tuple[str, ...]] = []
     for number, line in lines.items():
         if rows and line in ("///", "."):  # alternative transcriptions follow, or nothing
             break

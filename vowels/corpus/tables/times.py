@@ -95,7 +95,8 @@ def _pair(best: Mapping[str, TimeColumn]) -> Times | None:
 
 def _holds_times(cells: Cells, column: TimeColumn) -> bool:
     """Whether it has numbers. `onset` may as well hold a syllable's consonants."""
-    return not np.isnan(cells.readable_numbers(column.name)).all() or cells.matches(column.name, _CLOCK).any()
+    is_number = ~np.isnan(cells.readable_numbers(column.name))
+    return bool((is_number | cells.matches(column.name, _CLOCK)).any())
 
 
 def find_times(cells: Cells) -> Times | None:
