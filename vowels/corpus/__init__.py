@@ -1,13 +1,13 @@
 """From users' files to a token table, and from its rows to their audio."""
 
 from vowels.corpus.alphabets import MONOPHTHONGS
-from vowels.corpus.ids import token_ids as token_ids
 from vowels.corpus.labels.base import Tier
 from vowels.corpus.labels.textgrid import read_textgrid
 from vowels.corpus.options import document_reading as document_reading
 from vowels.corpus.reading import SourceLike, read_source
 from vowels.corpus.source import Source
 from vowels.corpus.source import rename_clashes as rename_clashes
+from vowels.corpus.token_ids import token_ids as token_ids
 from vowels.execution.cluster import dask_executor
 from vowels.execution.walk import Clip, Walk, walk
 from vowels.io.audio import read_audio

@@ -16,7 +16,6 @@ import pandas as pd
 from lpcore.checks import Array
 from vowels.corpus import context
 from vowels.corpus.alphabets import ARPABET, MONOPHTHONGS, Kind
-from vowels.corpus.ids import token_ids
 from vowels.corpus.intervals import Intervals, as_text, pick
 from vowels.corpus.labels import FORMATS, timit
 from vowels.corpus.labels.base import Request, Track
@@ -25,6 +24,7 @@ from vowels.corpus.phones import Phones, interpret, matching_phones
 from vowels.corpus.scan import Recording, Scan, audio_of
 from vowels.corpus.source import Source, Unread, split_selection
 from vowels.corpus.speakers import find_speakers
+from vowels.corpus.token_ids import token_ids
 from vowels.io.text import counted, has_valid_name, listing
 
 _FILES_NAMED, _LABELS_NAMED = 3, 80

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from lpcore.files import StrPath
-from vowels.corpus.ids import token_ids
 from vowels.corpus.labelled import read_labelled
 from vowels.corpus.options import Options, document_reading
 from vowels.corpus.scan import Scan, audio_of, join_sibling_folders, scan_file, scan_folder, take_labels_from
 from vowels.corpus.source import Source
 from vowels.corpus.speakers import find_speakers
 from vowels.corpus.tables import is_known, lists_tokens, table_source
+from vowels.corpus.token_ids import token_ids
 from vowels.io.cells import frame_cells
 from vowels.io.tables import TABLE_SUFFIXES, read_cells
 from vowels.io.text import counted, has_valid_name, listing

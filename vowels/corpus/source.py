@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from lpcore.checks import Array
-from vowels.corpus.ids import token_ids
+from vowels.corpus.token_ids import token_ids
 from vowels.io.text import counted, listing
 from vowels.schema import Status
 

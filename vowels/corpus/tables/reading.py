@@ -11,7 +11,6 @@ import pandas as pd
 
 from lpcore.checks import Array
 from vowels.corpus.alphabets import ALPHABETS, is_consonant
-from vowels.corpus.ids import TOKEN_ID, token_ids
 from vowels.corpus.intervals import as_text
 from vowels.corpus.options import Options
 from vowels.corpus.phones import matching
@@ -20,6 +19,7 @@ from vowels.corpus.speakers import Speakers, doubt_about_names, find_speakers, s
 from vowels.corpus.tables.headers import Roles, find_column, find_roles, named_column
 from vowels.corpus.tables.measurements import default_features, has_formants, read_formant, usual_names
 from vowels.corpus.tables.times import check_no_other_times, read_times
+from vowels.corpus.token_ids import TOKEN_ID, token_ids
 from vowels.io.cells import Cells
 from vowels.io.margins import without_margins
 from vowels.io.tables import TEXT_COLUMNS
