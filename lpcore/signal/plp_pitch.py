@@ -17,7 +17,7 @@ _FLOOR, _CEILING = 60.0, 500.0  # hertz
 WINDOW = 3 / _FLOOR  # seconds: three periods of the lowest pitch
 _LAGS_PER_OCTAVE = 64
 _BAND = 1200.0  # hertz
-_FRAMES_AT_ONCE = 96
+_TOKENS_AT_ONCE = 48
 
 # Each lag, in octaves below the ceiling, with one to spare at either end.
 _OCTAVES = np.arange(-1, np.log2(_CEILING / _FLOOR) * _LAGS_PER_OCTAVE + 2) / _LAGS_PER_OCTAVE
@@ -31,7 +31,7 @@ class _Analysis(NamedTuple):
 
 
 @lru_cache(8)
-def _analysis(rate: int) -> _Analysis:
+def _analysis(rate: int, dtype: type) -> _Analysis:
     window = np.hanning(round(3 * rate / _FLOOR))
     fft_size = 1 << (len(window) * 5 // 4).bit_length()
     lags = 2**_OCTAVES / _CEILING
@@ -42,17 +42,21 @@ def _analysis(rate: int) -> _Analysis:
     phase = 2 * np.pi * lags * rate / len(window)
     decay = (1 - phase / (2 * np.pi)) * (2 + np.cos(phase)) / 3 + np.sin(phase) / (2 * np.pi)
     to_lags = np.cos(2 * np.pi * np.outer(hertz, lags)) / decay
-    return _Analysis(window, fft_size, passband, to_lags)
+    return _Analysis(window, fft_size, passband.astype(dtype), to_lags.astype(dtype))
 
 
-def _pitch(frames: Floats, analysis: _Analysis, octave_cost: float, dtype: type) -> Floats:
-    frames = frames - frames.mean(axis=1, keepdims=True)
+def _pitch(frames: Floats, analysis: _Analysis, octave_cost: float) -> Floats:
+    """The pitch of frames (tokens, points, samples), which are overwritten."""
+    dtype = analysis.to_lags.dtype
+    frames -= frames.mean(axis=-1, keepdims=True)
     power = power_spectrum(frames, size=analysis.fft_size, window=analysis.window, dtype=dtype)
     # Compressing the spectrum keeps one harmonic that a formant lifts from passing for the pitch.
-    compressed = np.sqrt(power[:, : len(analysis.passband)] * analysis.passband)
+    compressed = np.sqrt(power[..., : len(analysis.passband)] * analysis.passband)
     with np.errstate(invalid="ignore", divide="ignore"):
-        score = compressed @ analysis.to_lags / compressed.sum(axis=1, keepdims=True)
-        score -= octave_cost * _OCTAVES
+        compressed /= compressed.sum(axis=-1, keepdims=True)
+        # One product for each token, so that its rounding cannot depend on the others.
+        score = (compressed @ analysis.to_lags).reshape(-1, len(_OCTAVES))
+        score -= (octave_cost * _OCTAVES).astype(dtype)
         inner = score[:, 1:-1]
         peaks = (inner >= score[:, :-2]) & (inner > score[:, 2:])
         best = np.where(peaks, inner, -np.inf).argmax(axis=1) + 1
@@ -63,15 +67,15 @@ def _pitch(frames: Floats, analysis: _Analysis, octave_cost: float, dtype: type)
 
 
 def frame_pitch(signal: Floats, rate: int, centres: Array, octave_cost: float, dtype: type) -> Floats:
-    """The pitch in hertz around these samples (any shape), each half a `WINDOW` or more inside the signal.
+    """The pitch in hertz around samples (tokens, points), each half a `WINDOW` or more inside the signal.
 
     It is NaN where the autocorrelation has no peak. Every multiple of a period is a period too, so a longer
     lag must do better by `octave_cost` for each octave. The spectra are taken in the precision `dtype`.
     """
-    analysis = _analysis(rate)
+    analysis = _analysis(rate, dtype)
     length = len(analysis.window)
-    frames, firsts = sliding_window_view(signal, length), centres.ravel() - (length + 1) // 2
-    blocks = np.array_split(firsts, -(-len(firsts) // _FRAMES_AT_ONCE))
-    return np.concatenate([_pitch(frames[block], analysis, octave_cost, dtype) for block in blocks]).reshape(
+    frames, firsts = sliding_window_view(signal, length), centres - (length + 1) // 2
+    blocks = np.array_split(firsts, -(-len(firsts) // _TOKENS_AT_ONCE))
+    return np.concatenate([_pitch(frames[block], analysis, octave_cost) for block in blocks]).reshape(
         centres.shape
     )

@@ -65,7 +65,7 @@ class Member(NamedTuple):
 
 
 _MLP_ROWS_SEEN = 280_000  # in all epochs together
-_MOST_PATTERNS = 50_000
+_MOST_PATTERNS, _MOST_COPIED_PATTERNS = 50_000, 8000
 
 
 def mlp(problem: Problem) -> MLP:
@@ -93,6 +93,8 @@ def rbf(problem: Problem) -> RBF:
 def pnn(problem: Problem) -> PNN:
     # In more than a few dimensions the PNN can skip little, and its time would grow with the corpus squared.
     most = _MOST_PATTERNS if problem.columns > 3 else None
+    if problem.is_wide:  # most rows are then altered copies, which tell it little that is new
+        most = _MOST_COPIED_PATTERNS
     patterns = min(problem.tokens, most or problem.tokens)
     return PNN(
         1.7 * patterns ** (-1 / (problem.columns + 3)), scale=False, max_patterns=most, dtype=np.float32

@@ -13,6 +13,7 @@ from vowels.corpus import Clip, Source, walk
 from vowels.recognition.extractors.base import Examples, Extractor, Request
 
 MARGIN = 0.1  # seconds of audio on each side of a vowel
+_INCLUSIVE = np.array([0, 1])
 
 
 class Sounds(NamedTuple):
@@ -37,7 +38,7 @@ def _levelled(signal: Array) -> Array:
     if signal.dtype.kind == "f":  # whatever is not finite lies outside the tokens
         signal = np.nan_to_num(signal, posinf=0, neginf=0)
         signal = signal / max(signal.max(), -signal.min())
-    return np.subtract(signal, signal.mean(), dtype=np.float32)
+    return np.subtract(signal, signal.sum() / len(signal), dtype=np.float32)
 
 
 def excerpt(signal: Array, rate: int, span: Floats, margin: float) -> tuple[Array, Floats]:
@@ -48,7 +49,7 @@ def excerpt(signal: Array, rate: int, span: Floats, margin: float) -> tuple[Arra
 
 def sample_span(span: Floats, rate: int, signal: Array) -> Array:
     """The first sample of a span in seconds, and the one after its last."""
-    return np.clip(span * rate + (0, 1), 0, len(signal)).astype(int)
+    return np.minimum(np.maximum(span * rate + _INCLUSIVE, 0), len(signal)).astype(int)
 
 
 def _sounds(clips: list[Clip], snr: float | None, margin: float) -> Sounds:
