@@ -5,6 +5,8 @@ import soundfile
 
 import lpcore
 from lpcore import pitch
+from lpcore.kernels.pitch.cues import CUES, cue_rows, new_scratch
+from lpcore.signal.f0 import analysis_for, prepare
 
 
 def vowel(f0, rate=16_000, formants=(500, 1500, 2500, 3500)):
@@ -104,3 +106,20 @@ def test_timits_pauses_are_not_voiced(data):
         found.extend(pitch(signal, rate, np.arange(0, speech_starts - 0.03, 0.01)))
     assert len(found) > 500
     assert np.isfinite(found).mean() < 0.01
+
+
+@pytest.mark.parametrize(("lowest", "highest"), [(50, 1500), (33, 2100)])
+def test_the_autocorrelation_is_the_cosine_transform_of_the_amplitudes(lowest, highest):
+    analysis = analysis_for(lowest, highest)
+    window, scratch = analysis.long, new_scratch(analysis)
+    noisy = lpcore.add_noise(vowel(140), 10, random_state=0)
+    signal, times = prepare([noisy], 16_000, np.array([0.12]), np.array([1]), analysis)
+    cue_rows(signal, times, analysis, scratch, np.empty((1, CUES), np.float32))
+
+    frame = signal[times.at[0] - len(window.weights) // 2 :][: len(window.weights)].astype(float)
+    bins, lags = len(window.band_weights), len(window.lag_gain)
+    centred = (frame - np.average(frame, weights=window.weights)) * window.weights
+    amplitudes = np.abs(np.fft.rfft(centred, 2 * bins))[:bins] * window.band_weights
+    sums = np.fft.rfft(amplitudes, 4 * bins).real[:lags]
+    found = scratch.lags[:: len(scratch.centres)][:lags]
+    np.testing.assert_allclose(found, sums / sums[0] * window.lag_gain, atol=1e-4)

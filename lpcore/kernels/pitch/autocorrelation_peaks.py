@@ -25,9 +25,9 @@ class Window(NamedTuple):
     """The tables for frames of one length."""
 
     weights: Array
-    frame_plan: Plan
-    lag_plan: Plan
+    fft_plan: Plan
     band_weights: Array  # of the spectrum's bins
+    half_turns: Array  # (bins, 2): the cosine and sine of π × bin / the transform's size
     lag_gain: Array  # undoes the decay that the window causes
     lag_cost: Array
 
@@ -37,6 +37,7 @@ def window_for(rate: float, lowest: float, highest: float) -> Window:
     weights = np.hanning(round(_WINDOW_PERIODS * rate / lowest))
     size = 1 << (len(weights) * 5 // 4 - 1).bit_length()
     hertz = np.arange(size // 2) * rate / size
+    angles = np.pi * hertz / rate
     # The band fades in above rumble, and out towards the edge of the decimation filter.
     band_weights = np.clip(2 * hertz / lowest - 1, 0, 1) * np.clip(2.5 - 2 * hertz / highest, 0, 1)
     lags = np.arange(round(2 * rate / lowest) + 3) / 2
@@ -45,12 +46,42 @@ def window_for(rate: float, lowest: float, highest: float) -> Window:
     octaves = np.log2(np.maximum(lags * highest / rate, 1))
     return Window(
         weights=weights.astype(np.float32),
-        frame_plan=plan(size // 2, np.float32),
-        lag_plan=plan(size, np.float32),
+        fft_plan=plan(size // 2, np.float32),
         band_weights=band_weights.astype(np.float32),
+        half_turns=np.column_stack([np.cos(angles), np.sin(angles)]).astype(np.float32),
         lag_gain=(1 / hann_autocorrelation).astype(np.float32),
         lag_cost=(_OCTAVE_COST * octaves).astype(np.float32),
     )
+
+
+@kernel(inner=True)
+def _cosine_transform(power: Array, window: Window, frame: Array) -> None:
+    """Replace a power spectrum by c[m] / c[0] × lag_gain[m], where c[m] = Σ amplitude[k] cos(πkm / n).
+
+    One real FFT of only n points does it. If each amplitude is shared between
+    places k and n - k as 1/2 ∓ sin(πk / n), bin j has the real part c[2j] and the imaginary part
+    c[2j - 1] - c[2j + 1].
+    """
+    turns, order = window.fft_plan
+    bins = window.band_weights.size
+    total = odd = splat(0.0, frame)
+    put(frame, 0, 0.0)  # the band holds neither of the spectrum's ends
+    put(frame, bins, 0.0)
+    for k in range(1, bins):
+        amplitude = sqrt(get(power, k)) * broadcast(window.band_weights, k)
+        cosine, sine = broadcast(window.half_turns, 2 * k), broadcast(window.half_turns, 2 * k + 1)
+        put(frame, k, amplitude * (0.5 - sine))
+        put(frame, 2 * bins - k, amplitude * (0.5 + sine))
+        total += amplitude
+        odd = fma(amplitude, cosine, odd)
+    fft(frame, order.size, turns)
+    scale = 1.0 / total
+    for lag in range(0, window.lag_gain.size, 2):
+        twice_real, twice_imaginary, _, _ = real_bins(frame, window.fft_plan, lag // 2)
+        odd = fma(twice_imaginary, -0.5, odd)  # c[-1] equals c[1], where this starts
+        put(power, lag, 0.5 * twice_real * scale * broadcast(window.lag_gain, lag))
+        if lag + 1 < window.lag_gain.size:
+            put(power, lag + 1, odd * scale * broadcast(window.lag_gain, lag + 1))
 
 
 @kernel(inner=True)
@@ -59,22 +90,8 @@ def autocorrelate(signal: Array, starts: Array, window: Window, frame: Array, la
     length = window.weights.size
     gather(signal, starts, length, window.weights, frame)
     remove_offset(frame, length, window.weights, (length - 1) / 2)
-    block_power(frame, length, window.frame_plan, lags)
-
-    # The spectrum is padded to twice its width, which halves the step of its cosine transform.
-    turns, order = window.lag_plan
-    total = splat(0.0, frame)
-    for k in range(window.band_weights.size):
-        amplitude = sqrt(get(lags, k)) * broadcast(window.band_weights, k)
-        put(frame, k, amplitude)
-        total += amplitude
-    for k in range(window.band_weights.size, 2 * order.size):
-        put(frame, k, 0.0)
-    fft(frame, order.size, turns)
-    scale = 0.5 / total
-    for lag in range(window.lag_gain.size):
-        twice_cosine_sum = real_bins(frame, window.lag_plan, lag)[0]
-        put(lags, lag, twice_cosine_sum * scale * broadcast(window.lag_gain, lag))
+    block_power(frame, length, window.fft_plan, lags)
+    _cosine_transform(lags, window, frame)
 
 
 @kernel(inline=True)

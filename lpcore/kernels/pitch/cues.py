@@ -76,7 +76,7 @@ class Scratch(NamedTuple):
 
 
 def new_scratch(analysis: Analysis) -> Scratch:
-    width, longest, peaks = lanes(np.float32), 2 * len(analysis.long.lag_plan[1]), len(_STEPS) * PEAKS
+    width, longest, peaks = lanes(np.float32), 2 * len(analysis.long.band_weights), len(_STEPS) * PEAKS
     blocks = aligned(5, max(longest, peaks, CUES) * width, zeroed=False, dtype=np.float32)
     return Scratch(*blocks, *np.empty((2, width), np.int64))
 
