@@ -13,8 +13,8 @@ from lpcore.checks import Array, Floats, Indices
 from lpcore.kernels.pitch.autocorrelation_peaks import window_for
 from lpcore.kernels.pitch.choice import pitch_rows
 from lpcore.kernels.pitch.cues import Analysis, Times, new_scratch
-from lpcore.kernels.pitch.preparation import lay_down, place_times
-from lpcore.kernels.signal.decimation import WIDEST, lowpass_taps, new_buffer
+from lpcore.kernels.pitch.preparation import place_times, reference_levels
+from lpcore.kernels.signal.decimation import WIDEST, decimate, lowpass_taps, new_buffer
 from lpcore.kernels.simd.vector import padded
 from lpcore.lp.framing import readable
 from lpcore.parallel import run_blocks
@@ -60,17 +60,21 @@ def prepare(
     bounds = [0, *accumulate(int(len(signal) / step) + 1 + 2 * margin for signal in signals)]
     joined = np.empty(bounds[-1], np.float32)
     taps, block = lowpass_taps(rate, _CUTOFF * analysis.rate), padded(round(_LOUDNESS_BLOCK * rate), WIDEST)
+    firsts = [0, *accumulate(counts.tolist())]
+    times = Times(*np.empty((3, len(seconds)), np.int64), reference=np.empty(len(seconds)))
 
     def work(first: int, stop: int) -> None:
         buffer = new_buffer(taps, step)
         for i in range(first, stop):
-            lay_down(
-                readable(signals[i]), taps, step, block, margin, buffer, joined[bounds[i] : bounds[i + 1]]
+            signal, own = readable(signals[i]), slice(firsts[i], firsts[i + 1])
+            levels = np.empty((2, int(len(signal) / rate) + 1), np.float32)
+            gain = reference_levels(
+                signal, rate, block, seconds[own], levels[0], levels[1], times.reference[own]
             )
+            decimate(signal, taps, step, gain, margin, buffer, joined[bounds[i] : bounds[i + 1]])
 
     run_blocks(work, len(signals), _SAMPLE_NS * len(joined) / len(signals))
-    times = Times(*np.empty((3, len(seconds)), np.int64))
-    place_times(seconds, counts, np.array(bounds), analysis, times)
+    place_times(seconds, counts, np.array(bounds), analysis.rate, margin, times)
     return joined, times
 
 
@@ -102,8 +106,8 @@ def pitch(
 ) -> Any:
     """The fundamental frequency at each time.
 
-    Each value rests on the 130 ms around its time, and on their level beside the loudest part of the signal.
-    It does not depend on the other times that are asked for.
+    Each value rests on the 130 ms around its time, and on their level beside the loudest sound within
+    a few seconds. It does not depend on the other times that are asked for.
 
     Parameters
     ----------

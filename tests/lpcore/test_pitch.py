@@ -123,3 +123,22 @@ def test_the_autocorrelation_is_the_cosine_transform_of_the_amplitudes(lowest, h
     sums = np.fft.rfft(amplitudes, 4 * bins).real[:lags]
     found = scratch.lags[:: len(scratch.centres)][:lags]
     np.testing.assert_allclose(found, sums / sums[0] * window.lag_gain, atol=1e-4)
+
+
+def syllables(count, f0=120):
+    """One in each half second, from its start."""
+    return np.tile(np.pad(vowel(f0), (0, 4000)), count)
+
+
+def test_a_slammed_door_costs_only_the_seconds_near_it():
+    signal = syllables(40)
+    signal[-3200:-1600] = np.random.default_rng(0).normal(0, 100 * signal.std(), 1600)
+    np.testing.assert_allclose(pitch(signal, 16_000, 0.125 + np.arange(30) / 2), 120, rtol=0.01)
+    assert len(lpcore.find_vowels(signal, 16_000)) >= 30
+
+
+def test_hum_in_a_long_pause_is_not_a_voice():
+    signal = np.pad(syllables(2), (0, 60 * 16_000))
+    phase = 2 * np.pi * 61 * np.arange(len(signal)) / 16_000
+    signal += 0.002 * (np.sin(phase) + 0.5 * np.sin(3 * phase))
+    assert np.isnan(pitch(signal, 16_000, np.arange(2, 60))).all()

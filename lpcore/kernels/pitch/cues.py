@@ -42,7 +42,7 @@ CUES = _FIRST_LEVEL + _LEVELS
 
 _JUMP_COST = 1.0  # of a change of period by its own size, from one frame to the next
 _USUAL_PITCH = 200.0
-_QUIETEST = 1e-7  # of the loudest power
+_QUIETEST = 1e-7  # of the reference power
 
 
 class Analysis(NamedTuple):
@@ -56,15 +56,16 @@ class Analysis(NamedTuple):
 
 
 class Times(NamedTuple):
-    """Indices into the signal: each time, and the range that the middles of its frames must keep to."""
+    """Each time, and the range that the middles of its frames must keep to, as indices into the signal."""
 
     at: Array
     earliest: Array
     latest: Array
+    reference: Array  # the power of loud speech around the time
 
 
 class Scratch(NamedTuple):
-    """Blocks of vectors, and two indices for each lane."""
+    """Blocks of vectors, and three values for each lane."""
 
     frame: Array
     lags: Array
@@ -73,12 +74,13 @@ class Scratch(NamedTuple):
     cues: Array
     centres: Array
     starts: Array
+    references: Array
 
 
 def new_scratch(analysis: Analysis) -> Scratch:
     width, longest, peaks = lanes(np.float32), 2 * len(analysis.long.band_weights), len(_STEPS) * PEAKS
     blocks = aligned(5, max(longest, peaks, CUES) * width, zeroed=False, dtype=np.float32)
-    return Scratch(*blocks, *np.empty((2, width), np.int64))
+    return Scratch(*blocks, *np.empty((2, width), np.int64), np.empty(width))
 
 
 @kernel(inline=True)
@@ -144,13 +146,13 @@ def _describe_candidate(signal: Array, analysis: Analysis, scratch: Scratch, can
 
 @kernel(inner=True)
 def _describe_levels(signal: Array, short_length: int, scratch: Scratch) -> None:
-    """The level at the time, where the loudest part of the signal is 1, and the others beside that one."""
+    """The level at the time, where its reference is 1, and the others beside that one."""
     cues, width, middle = scratch.cues, lanes(signal), _LEVELS // 2
     for place in range(_LEVELS):
         shift = (place - middle) * short_length * 2 // 3 - short_length // 2
         for row in range(width):
             power = variance(signal, scratch.centres[row] + shift, short_length, signal)
-            cues[(_FIRST_LEVEL + place) * width + row] = power
+            cues[(_FIRST_LEVEL + place) * width + row] = power / scratch.references[row]
         put(cues, _FIRST_LEVEL + place, 0.4 * log(abs(get(cues, _FIRST_LEVEL + place)) + _QUIETEST))
     here = get(cues, _FIRST_LEVEL + middle)
     for place in range(_LEVELS):
@@ -168,6 +170,7 @@ def describe(signal: Array, times: Times, first: int, analysis: Analysis, scratc
             time = min(first + row, times.at.size - 1)
             centre = times.at[time] + _STEPS[frame] * analysis.frame_step
             scratch.centres[row] = min(max(centre, times.earliest[time]), times.latest[time])
+            scratch.references[row] = times.reference[time]
             scratch.starts[row] = scratch.centres[row] - window.weights.size // 2
         autocorrelate(signal, scratch.starts, window, scratch.frame, scratch.lags)
         find_peaks(scratch.lags, window, scratch.periods, scratch.scores, frame * PEAKS)
