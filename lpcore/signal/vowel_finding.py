@@ -1,4 +1,4 @@
-"""Where the vowels are: all of those in running speech, or the one in a recording of one word."""
+"""Where the vowels are in running speech: the voiced peaks of sonority."""
 
 from itertools import pairwise
 from typing import NamedTuple
@@ -8,16 +8,14 @@ from numpy.typing import ArrayLike
 
 from lpcore import checks
 from lpcore.checks import Array, Floats
-from lpcore.lp.framing import frames, readable
-from lpcore.lp.spectra import power_spectrum
+from lpcore.lp.framing import readable
 from lpcore.signal.sonority import STEP, sonority
+from lpcore.signal.word_vowel import vowel_of_word
 
-# Running speech. Lengths are in frames of `sonority`, and levels in decibels.
+# Lengths are in frames of `sonority`, and levels in decibels.
 _DIPS = (13, 0.8), (31, 3.8)  # a dip parts two vowels if it is at most so wide, and at least so deep
-_NEIGHBOURHOODS = (
-    (37, 18.0),
-    (2001, 30.0),
-)  # within so wide a stretch, a vowel is at most so far below the top
+# Within so wide a stretch, a vowel is at most so far below the top.
+_NEIGHBOURHOODS = (37, 18.0), (2001, 30.0)
 _PAUSE_DEPTH = 10.0
 _MOST_MURMUR = 22.0  # [i] reaches 20 when the pitch is at F1
 _LEAST_VOICING = 0.4  # one voiced frame gives this
@@ -26,12 +24,6 @@ _PAUSE, _LONGEST_RELEASE, _RELEASE_BELOW = 50, 12, 6.6  # see `_without_releases
 _ONSET, _OFFSET = (0.25, 8.0), (0.5, 9.6)  # an edge lies so far down towards the dip, and at most so deep
 _SHORTEST = 5
 _LOWEST_RATE = 4000
-
-# One word.
-_WINDOW, _HOP = 0.016, 0.005  # seconds
-_BAND = 300, 3000  # hertz: above a voice bar, below most frication
-_LOUD_FRAMES = 7  # the peak is the level that so many frames reach, which a click's do not
-_THRESHOLD = 0.3  # of the way from the background to the peak
 
 
 class _Peak(NamedTuple):
@@ -127,23 +119,4 @@ def find_vowels(signal: ArrayLike, rate: float) -> Array:
     return np.rint(np.reshape(edges, (-1, 2)) * STEP * rate).astype(np.int64)
 
 
-def find_vowel(signal: Floats, rate: int) -> tuple[float, float]:
-    """The start and end in seconds of the longest loud stretch, bridging short dips."""
-    length, hop = round(_WINDOW * rate), round(_HOP * rate)
-    if len(signal) < 4 * length:
-        return 0.0, len(signal) / rate
-    power = power_spectrum(frames(signal, length, hop), window="hamming")
-    low, high = (round(edge / rate * 2 * (power.shape[1] - 1)) for edge in _BAND)
-    amplitudes = np.sqrt(power[:, low:high])
-    level = np.convolve(amplitudes.mean(axis=1), np.full(3, 1 / 3), "same")
-    # Between formants even a vowel is weak, so this stays low where the file holds nothing else.
-    quietest = amplitudes[np.argsort(level)[: 1 + len(level) // 10]].mean(axis=0)
-    background = np.sort(quietest)[len(quietest) // 2]
-    margin = _THRESHOLD * abs(np.sort(level)[-_LOUD_FRAMES] - background)
-    # The run with the largest sum. With the cap, length counts for more than loudness.
-    totals = np.concatenate([[0], np.minimum(level - background - margin, margin).cumsum()])
-    stop = (totals - np.minimum.accumulate(totals)).argmax()
-    if not stop:
-        return 0.0, len(signal) / rate
-    first = totals[:stop].argmin()
-    return (first * hop + (length - hop) / 2) / rate, (stop * hop + (length - hop) / 2) / rate
+find_vowel = vowel_of_word
