@@ -162,13 +162,14 @@ def textgrids(
     """
     source = read_measured(table, audio_folder, sheet)
     timed = source.tokens["file"].notna() & (source.tokens["end"] > source.tokens["start"])
-    by_file: dict[str, list[_Token]] = {}
-    for file, token in zip(source.tokens["file"][timed].tolist(), _tokens(source.tokens[timed]), strict=True):
-        by_file.setdefault(file, []).append(token)
-    audio = dict(zip(source.tokens["file"].tolist(), with_audio(source).tokens["file"].tolist(), strict=True))
-    targets = _targets(list(by_file), Path(output))
-    for target, (file, tokens) in zip(targets, by_file.items(), strict=True):
+    rows, audio = source.tokens[timed], with_audio(source).tokens["file"][timed]
+    # Joined tables may have one `file` for several recordings, in different audio folders.
+    by_recording: dict[tuple[str, str], list[_Token]] = {}
+    for file, path, token in zip(rows["file"].tolist(), audio.tolist(), _tokens(rows), strict=True):
+        by_recording.setdefault((file, path), []).append(token)
+    targets = _targets([file for file, _ in by_recording], Path(output))
+    for target, ((_, path), tokens) in zip(targets, by_recording.items(), strict=True):
         target.parent.mkdir(parents=True, exist_ok=True)
         with atomic_write(target) as written:
-            written.write(_textgrid(tokens, _duration(source.root / audio[file])).encode())
+            written.write(_textgrid(tokens, _duration(source.root / path)).encode())
     return targets
