@@ -11,7 +11,7 @@ from vowels.analysis import outlier_scores
 from vowels.analysis.columns import formant_titles, middle_titles, numbers, statuses_of
 from vowels.corpus.options import compile_option
 from vowels.io.text import listing
-from vowels.reviewing.measured import texts
+from vowels.reviewing.measured import is_corrected, texts
 from vowels.schema import Status
 
 MOST_TOKENS = 5000
@@ -80,8 +80,7 @@ def choose(
         raise ValueError(f"the table has no column {order!r} to order its tokens by")
     status = pd.Series(statuses_of(tokens), tokens.index)
     wanted = status.isin(_MENDABLE if failed else [Status.OK.value]) & ~tokens["token"].isin(settled)
-    if "corrected" in tokens:
-        wanted &= ~tokens["corrected"].eq(True).fillna(False)
+    wanted &= ~is_corrected(tokens)
     if labels is not None:
         wanted &= _matches(tokens, "label", labels)
     if speakers is not None:

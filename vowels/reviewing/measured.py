@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from lpcore.checks import Floats
+from lpcore.checks import Array, Floats
 from lpcore.files import StrPath
-from vowels.analysis.columns import formant_titles, long_tokens, measurements
+from vowels.analysis.columns import flags, formant_titles, long_tokens, measurements, statuses_of
 from vowels.corpus import Source, SourceLike, read_source, token_ids
-from vowels.schema import FormantColumn
+from vowels.io.cells import frame_cells
+from vowels.schema import FormantColumn, Status
 
 FORMANTS = 3
 
@@ -89,6 +90,25 @@ def frequencies(tokens: pd.DataFrame, where: list[Place]) -> Floats:
             if title is not None:
                 result[:, index, number] = measurements(tokens, title)
     return result
+
+
+def is_corrected(tokens: pd.DataFrame) -> Array:
+    if "corrected" not in tokens:
+        return np.zeros(len(tokens), bool)
+    return flags(frame_cells(tokens[["corrected"]], "the table"), "corrected")
+
+
+def applied_corrections(tokens: pd.DataFrame, where: list[Place]) -> pd.DataFrame:
+    """Corrections, as `read_corrections` gives them, that would restore an earlier round's work.
+
+    The table does not say which of a corrected row's values were changed, so all its formants are given.
+    """
+    corrected, rejected = is_corrected(tokens), statuses_of(tokens) == Status.REJECTED.value
+    titles = [title for place in where for title in place.titles if title is not None]
+    rows = corrected | rejected
+    settled = tokens[rows]
+    hertz = {title: np.where(corrected[rows], measurements(settled, title), np.nan) for title in titles}
+    return pd.DataFrame({"token": settled["token"].to_numpy(), **hertz, "reject": rejected[rows]})
 
 
 def texts(tokens: pd.DataFrame, name: str) -> list[str]:

@@ -5,6 +5,7 @@ import warnings
 from dataclasses import replace
 from functools import partial
 from importlib.resources import files
+from pathlib import Path
 from string import Template
 from typing import Any
 
@@ -19,7 +20,7 @@ from vowels.measurement.earlier import with_audio
 from vowels.reviewing.choosing import choose, with_outliers
 from vowels.reviewing.content import content
 from vowels.reviewing.excerpts import CONTEXT, excerpts
-from vowels.reviewing.measured import places, read_measured, shares
+from vowels.reviewing.measured import applied_corrections, places, read_measured, shares
 
 _SCRIPTS = "decisions.js", "pictures.js", "review.js"
 
@@ -68,6 +69,7 @@ def review(
         Show the tokens in which no formants were found, in place of the measured ones.
     corrections : path or DataFrame, optional
         Saved from an earlier page. Its tokens are not shown again, and this page saves them with its own.
+        By default, that is done with the table's rows that are already corrected or rejected.
     audio_folder : path, optional
         The folder that `file` starts from, if the table does not say or the audio has moved.
     sheet : str, optional
@@ -78,11 +80,12 @@ def review(
     DataFrame
         The table's rows that are on the page, in its order.
     """
+    if Path(output).suffix.lower() not in (".html", ".htm"):
+        raise ValueError(f"the page's name must end in .html, unlike {Path(output).name!r}")
     source = read_measured(table, audio_folder, sheet)
     tokens = with_outliers(source.tokens)
-    earlier = (
-        pd.DataFrame(columns=["token", "reject"]) if corrections is None else read_corrections(corrections)
-    )
+    where = places(tokens)
+    earlier = applied_corrections(tokens, where) if corrections is None else read_corrections(corrections)
     chosen = choose(
         tokens,
         count=count,
@@ -96,7 +99,6 @@ def review(
     given = [] if corrections is None or isinstance(corrections, pd.DataFrame) else [corrections]
     check_writable(output, [*located.inputs, *given])
 
-    where = places(tokens)
     walked = walk(located, partial(excerpts, shares(chosen, where)), margin=CONTEXT, pure=True, batch_size=32)
     reasons = listing(dict.fromkeys(walked.status[~walked.ok]), 3)
     if not walked.ok.any():

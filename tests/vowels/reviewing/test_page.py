@@ -153,3 +153,24 @@ def test_other_kinds_of_table_can_be_corrected(visit, corpus, tmp_path, options)
     page.mouse.click(picture["x"] + marks[0, 0], picture["y"] + marks[0, 1] - 8)
     saved(page, tmp_path / "corrections.csv")
     assert vowels.measure(corpus, corrections=tmp_path / "corrections.csv", **options)["corrected"].sum() == 1
+
+
+def test_a_page_of_a_corrected_table_saves_the_earlier_work_too(visit, corpus, table, tmp_path):
+    first, second = vowels.read_table(table)["token"][:2]
+    earlier = pd.DataFrame({"token": [first, second], "F2_50": [1111, None], "reject": [False, True]})
+    vowels.write_table(vowels.measure(corpus, corrections=earlier), tmp_path / "corrected.csv")
+    (third,) = vowels.review(tmp_path / "corrected.csv", tmp_path / "review.html", count=1)["token"]
+    page = visit(tmp_path / "review.html")
+    page.keyboard.press("r")
+    saved(page, tmp_path / "corrections.csv")
+    result = vowels.measure(corpus, corrections=tmp_path / "corrections.csv").set_index("token")
+    assert result.loc[result["corrected"], "F2_50"].to_dict() == {first: 1111}
+    assert set(result.index[result["status"] != "ok"]) == {second, third}
+
+
+def test_a_click_sets_a_point_and_the_slice_at_its_time(visit, corpus, tmp_path):
+    vowels.review(vowels.measure(corpus, tracks=3, points=0.5), tmp_path / "review.html", count=1)
+    page = visit(tmp_path / "review.html")
+    marks, picture = drawn(page, 1)
+    page.mouse.click(picture["x"] + marks[0, 0], picture["y"] + marks[0, 1] - 8)
+    assert list(saved(page, tmp_path / "corrections.csv")) == ["F1_50", "F1_t02", "reject"]

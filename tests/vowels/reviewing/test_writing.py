@@ -1,6 +1,7 @@
 import shutil
 
 import numpy as np
+import pandas as pd
 import parselmouth
 import pytest
 from parselmouth.praat import call
@@ -44,9 +45,20 @@ def test_what_cannot_be_reviewed_is_named(corpus, table, tmp_path):
         vowels.review(corpus, page)
     with pytest.raises(ValueError, match="the speakers are"):
         vowels.review(table, page, speakers="cy")
-    with pytest.raises(ValueError, match="input"):
-        vowels.review(table, table)
     assert not page.exists()
+
+
+def test_the_page_replaces_no_table(table, tmp_path):
+    (tmp_path / "corrections.csv").write_text("a week's work")
+    with pytest.raises(ValueError, match=r"must end in \.html"):
+        vowels.review(table, tmp_path / "corrections.csv")
+    assert (tmp_path / "corrections.csv").read_text() == "a week's work"
+
+
+def test_recordings_of_one_name_are_not_merged_into_one_textgrid(corpus, tmp_path):
+    joined = pd.concat([vowels.measure(corpus), vowels.measure(shutil.copytree(corpus, tmp_path / "later"))])
+    with pytest.raises(ValueError, match="share a TextGrid's name"):
+        vowels.textgrids(joined, tmp_path / "grids")
 
 
 def test_praat_reads_the_textgrids(table, tmp_path):

@@ -94,9 +94,10 @@ function drawChart(svg, { middles, others }, rings, label) {
   const [left, right, top, bottom] = [18, 372, 40, 394];
   const x = scale(f2, [right, left]);
   const y = scale(f1, [top, bottom]);
-  const ringOf = ({ label, f1, f2, state, current, open }) => {
-    const attributes = { class: `ring ${state} ${current ? "current" : ""}`, cx: x(f2), cy: y(f1), r: current ? 7 : 5 };
-    const ring = shape("circle", attributes, shape("title", {}, label));
+  const ringOf = ({ label: own, f1, f2, state, current, open }) => {
+    const classes = ["ring", state, own === label && "same", current && "current"].filter(Boolean).join(" ");
+    const attributes = { class: classes, cx: x(f2), cy: y(f1), r: current ? 7 : 5 };
+    const ring = shape("circle", attributes, shape("title", {}, own));
     ring.addEventListener("click", open);
     return ring;
   };

@@ -30,8 +30,9 @@ function valuesOf(token) {
 // Showing
 
 const items = tokens.map((token, index) => {
-  const texts = ["", token.label, token.word, token.speaker || token.file];
+  const texts = ["", token.label, token.word || `${token.start.toFixed(2)} s`, token.speaker || token.file];
   const item = element("li", "", ...texts.map((text) => element("bdi", "", text)));
+  item.title = texts.join(" ").trim();
   item.addEventListener("click", () => go(index));
   return item;
 });
@@ -145,8 +146,10 @@ function setValue(event) {
   const usual = [500, 1500, 2500]; // where a missing value is taken to lie
   const formant = target ?? nearest(valuesOf(token)[at].map((value, n) =>
     places[at].titles[n] ? Math.abs((value ?? usual[n]) - hertz) : Infinity));
-  const title = places[at].titles[formant];
-  if (title) correct({ ...decisions.of(token)?.values, [title]: hertz });
+  // A point and a slice of the track may lie at one time, and a click cannot tell them apart.
+  const titles = places.filter((_, other) => xs[other] === xs[at]).map((place) => place.titles[formant]);
+  const cells = titles.filter(Boolean).map((title) => [title, hertz]);
+  if (cells.length) correct({ ...decisions.of(token)?.values, ...Object.fromEntries(cells) });
 }
 
 function restore() {
