@@ -103,3 +103,18 @@ def overlaps(tracks: Sequence[Track], intervals: Intervals, rows: Array) -> Arra
             ended = np.searchsorted(ends, intervals.starts[rows[own]] + _TOUCHING_SECONDS)
             overlap[own] |= begun > ended
     return overlap
+
+
+def coincidences(tracks: Sequence[Track], intervals: Intervals, rows: Array) -> Array:
+    """Whether another speaker of the recording says something with the very times of each of these phones."""
+    found = np.zeros(len(rows), bool)
+    edges = np.searchsorted(intervals.tier[rows], np.arange(len(tracks) + 1))
+    for number, track in enumerate(tracks):
+        for other in track.others:
+            own = slice(edges[number], edges[number + 1])
+            labels = dict(zip(zip(other.starts, other.ends, strict=True), other.labels, strict=True))
+            spans = zip(intervals.starts[rows[own]].tolist(), intervals.ends[rows[own]].tolist(), strict=True)
+            found[own] |= np.array(
+                [span in labels and not is_pause(labels[span].strip()) for span in spans], bool
+            )
+    return found

@@ -139,13 +139,15 @@ def _tabulate(
     files = as_text(parsed.files, track)
     owners = as_text((track.owner for track in parsed.tracks), track)
     starts, ends = intervals.starts[rows] + 0.0, intervals.ends[rows]  # -0 becomes 0
+    # An id names its tier only where it must, so that a table of the same times gives the same ids.
+    id_tiers = np.where(context.coincidences(parsed.tracks, intervals, rows), owners, np.array(None))
     recordings = [*parsed.files, *(fault.file for fault in parsed.unread), *parsed.unlabelled]
     columns = {
         "file": files,
         "start": starts,
         "end": ends,
         "label": as_text((symbol.label for symbol in phones.symbols), phones.codes[rows]),
-        "token": token_ids(root, files, starts, ends, owners, recordings=recordings),
+        "token": token_ids(root, files, starts, ends, id_tiers, recordings=recordings),
         "word": as_text(words.names, pick(words.codes, word_of[rows])),
         "stress": pd.array(stress[rows], dtype="Int64"),
         **context.neighbouring_phones(intervals, phones, rows),

@@ -98,7 +98,7 @@ def token_ids(
     starts, ends : (tokens,) array_like
         Seconds, or NaN.
     tiers : (tokens,) array_like of str, optional
-        Whose tier each token is on, or None. It tells two speakers' simultaneous tokens apart.
+        Whose tier a token is on, where another speaker has the same times; else None.
     recordings : iterable of str, optional
         All files of the source, so that a file is known to have a copy even if that gives no token.
 

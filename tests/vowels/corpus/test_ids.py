@@ -40,6 +40,12 @@ def test_an_id_does_not_depend_on_whether_a_copy_gives_tokens(tmp_path):
     assert ids(tmp_path) == ids(tmp_path, labels="a|s")[:1] == ids(tmp_path, tier="Ann - phones")
 
 
+def test_a_table_of_a_conversations_times_gives_the_ids_of_its_grid(tmp_path):
+    recording(tmp_path / "x.wav", tiers={"Ann - phones": ["a", "", "u"], "Ben - phones": ["", "i"] * 3})
+    write_table(read_source(tmp_path).tokens[["file", "start", "end"]], tmp_path / "t.csv")
+    assert ids(tmp_path / "t.csv") == ids(tmp_path)
+
+
 def test_ids_never_change(tmp_path):
     """Users' corrections refer to them."""
     (tmp_path / "é.wav").write_bytes(bytes(range(256)) * 9)
