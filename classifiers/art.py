@@ -10,8 +10,8 @@ from classifiers.parameters import flag, generator, is_auto
 from classifiers.persistence import State
 from classifiers.weights import class_factors
 from lpcore.checks import Array, Floats, choice, integer, number
-from lpcore.learn.art.defaults import TUNED_EPOCHS, feature_ranges, tune
-from lpcore.learn.art.network import Ensemble, Network, widened
+from lpcore.learn.art.defaults import TUNED_EPOCHS, feature_ranges, grown_bounds, tune
+from lpcore.learn.art.network import Ensemble, Network, rescaled, widened
 from lpcore.learn.art.training import MAX_FEATURES, MISMATCH_RULES, CodedRows, Options, empty_network, train
 from lpcore.learn.examples import Examples
 
@@ -123,11 +123,8 @@ class CategoryART(Classifier, kind="classifiers.CategoryART"):
             quick = options._replace(epochs=TUNED_EPOCHS) if is_auto(self.epochs) else options
             factors = class_factors(self.class_weight, classes, examples.totals())
             if tuning := tune(examples.times_classes(factors).normalized(), bounds, quick):
-                bounds, count, options = (
-                    tuning.bounds,
-                    tuning.networks,
-                    quick._replace(vigilance=tuning.vigilance),
-                )
+                bounds, count = tuning.bounds, tuning.networks
+                options = quick._replace(vigilance=tuning.vigilance)
         rng = generator(self.random_state) if shuffle else None
         networks = train(self._empty_networks(count, len(classes)), CodedRows(examples, bounds), options, rng)
         return self._keep(networks, bounds, options, options.epochs, classes)
@@ -140,7 +137,7 @@ class CategoryART(Classifier, kind="classifiers.CategoryART"):
         groups: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
     ) -> Self:
-        """Present more rows once, in their order. Without `bounds`, the first call's range is kept.
+        """Present more rows once, in their order. Without `bounds`, the range grows to hold them.
 
         Parameters
         ----------
@@ -164,15 +161,14 @@ class CategoryART(Classifier, kind="classifiers.CategoryART"):
             bounds, passes = self.bounds_, self._ensemble.passes
             if is_auto(self.vigilance):
                 options = options._replace(vigilance=self.vigilance_)
+            if self.bounds is None:
+                bounds = grown_bounds(self.bounds_, examples, networks[0].votes.sum(axis=0) / max(passes, 1))
+                networks = [rescaled(network, self.bounds_, bounds) for network in networks]
         else:
-            networks, bounds, passes = (
-                self._empty_networks(1, len(classes)),
-                self._checked_bounds(examples),
-                1,
-            )
-        return self._keep(
-            train(networks, CodedRows(examples, bounds), options, None), bounds, options, passes, classes
-        )
+            networks = self._empty_networks(1, len(classes))
+            bounds, passes = self._checked_bounds(examples), 1
+        networks = train(networks, CodedRows(examples, bounds), options, None)
+        return self._keep(networks, bounds, options, passes, classes)
 
     @property
     def weights_(self) -> list[Floats]:

@@ -90,6 +90,24 @@ def test_a_textbook_setting_gives_the_textbook_network(given):
     assert_array_equal(ours.weights_, expected.weights_)
 
 
+@pytest.mark.parametrize("chunks", [4, 1200])
+def test_partial_fit_grows_its_bounds_for_later_classes_but_not_for_a_code(chunks):
+    (X, y), test = blobs(1200, 2, apart=8), blobs(500, 2, seed=1, apart=8)
+    order, model = np.argsort(y, kind="stable"), CategoryART()
+    X[order[-1], 0] = 9999
+    for part in np.array_split(order, chunks):
+        model.partial_fit(X[part], y[part])
+    assert model.bounds_.max() < 100
+    assert model.score(*test) > CategoryART(0.9, random_state=0).fit(X, y).score(*test) - 0.02
+
+
+def test_wider_bounds_leave_the_boxes_where_they_were():
+    model = CategoryART(learning_rate=1).partial_fit([[0, 5], [10, 5], [1, 5]], [0, 1, 0])
+    model.partial_fit([[-10, 7]], [2])
+    assert_allclose(model.bounds_, [[-10, 5], [10, 7]])
+    assert_allclose(model.weights_[0], [[0.5, 0, 0.45, 1], [1, 0, 0, 1], [0, 1, 1, 0]])
+
+
 def test_a_value_outside_the_training_range_is_classified():
     model = CategoryART().fit([[300], [320], [700], [720]], ["i", "i", "a", "a"])
     assert model.predict([[-50], [5000]]).tolist() == ["i", "a"]

@@ -14,6 +14,8 @@ from lpcore.learn.scaling import wild_values
 
 # For normal data, so many interquartile ranges beyond a quartile are ten deviations from the mean.
 _CLASS_REACH = 7
+# The rows after which a class's range is known.
+_WELL_KNOWN = 20
 # Beyond so many rows, each of a single network's boxes counts enough of them.
 _LARGE_TABLE = 20_000
 # The mean side of the largest box, in deviations within a class: those tried, and the one if none can be.
@@ -49,6 +51,20 @@ def feature_ranges(examples: Examples) -> Floats:
     """(2, features): the least and greatest value of each feature, stray ones apart."""
     columns = (column[~_strays(column, examples.labels)] for column in map(np.array, examples.rows.T))
     return np.column_stack([(column.min(), column.max()) for column in columns])
+
+
+def grown_bounds(bounds: Floats, examples: Examples, seen: Floats) -> Floats:
+    """Bounds that also hold more rows. seen: about how many rows of each class came before.
+
+    A chunk may be too small to show that a value is stray. So for a class that is well known, one that lies
+    outside the bounds by twice their width counts as that.
+    """
+    with np.errstate(over="ignore"):
+        reach = np.where(bounds[1] > bounds[0], 2 * (bounds[1] - bounds[0]), np.inf)
+        far = (examples.rows < bounds[0] - reach) | (examples.rows > bounds[1] + reach)
+    stray = far & (seen[examples.labels] >= _WELL_KNOWN)[:, None]
+    low, high = feature_ranges(examples._replace(rows=np.where(stray, bounds[0], examples.rows)))
+    return np.array([np.minimum(low, bounds[0]), np.maximum(high, bounds[1])])
 
 
 def _bulk_widths(examples: Examples, ranges: Floats) -> Floats:

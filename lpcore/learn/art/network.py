@@ -32,6 +32,17 @@ def widened(network: Network, classes: int, places: Array) -> Network:
     return Network(network.weights, votes)
 
 
+def rescaled(network: Network, bounds: Floats, wider: Floats) -> Network:
+    """The same boxes, in the coordinates of wider bounds."""
+    if (bounds == wider).all():
+        return network
+    factor = unit_scaling(wider)[1]
+    below, above = (bounds[0] / 2 - wider[0] / 2) * factor * 2, (wider[1] / 2 - bounds[1] / 2) * factor * 2
+    # A weight is a box's distance from the low bound, or in the second half from the high one.
+    weights = network.weights * np.tile(1 - below - above, 2) + np.append(below, above)
+    return Network(np.clip(weights, 0, 1), network.votes)
+
+
 class Ensemble:
     """Networks whose probabilities are averaged.
 
