@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -211,3 +212,41 @@ def test_the_version_1_model_of_normalised_audio_keeps_its_accuracy(held_out):
     """With the tracker that it was trained with, it got 26 of these 30 right."""
     model = Recognizer.load(FIXTURES / "recognizer-v1-normalized-audio.npz")
     assert accuracy(model, held_out[held_out["label"].isin(model.classes_)]) >= 25 / 30
+
+
+def test_a_version_1_model_that_is_saved_again_is_unchanged(tmp_path):
+    model, table = Recognizer.load(FIXTURES / "recognizer-v1.npz"), FIXTURES / "recognizer-v1.csv"
+    model.save(tmp_path / "again")
+    again = Recognizer.load(tmp_path / "again")
+    np.testing.assert_array_equal(again.predict_proba(table), model.predict_proba(table))
+
+
+def test_the_recipe_2_model_of_a_table_gives_its_answers():
+    """Never regenerate it, or the next: they stand for the models that users have saved."""
+    found = Recognizer.load(FIXTURES / "recognizer-v2-table.npz").predict_proba(
+        FIXTURES / "recognizer-v1-tables.csv"
+    )
+    np.testing.assert_allclose(found, pd.read_csv(FIXTURES / "recognizer-v2-table.csv"), atol=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore:.*another version of the formant tracker")
+def test_the_recipe_2_model_of_audio_names_its_vowels():
+    result = vowels.predict(FIXTURES / "recognizer-v2.npz", FIXTURES / "recognizer-v1.csv")
+    assert result["predicted"][[0, 5, 8]].tolist() == ["iy", "aa", "uw"]
+
+
+def test_a_model_notices_another_tracker(model, tmp_path, monkeypatch, recwarn):
+    model.save(tmp_path / "model")
+    Recognizer.load(tmp_path / "model")
+    assert not recwarn
+    monkeypatch.setattr("vowels.recognition.extractors.acoustic._tracker_digest", lambda: "other")
+    with pytest.warns(UserWarning, match="another version of the formant tracker"):
+        Recognizer.load(tmp_path / "model")
+
+
+def test_speakers_in_doubt_are_not_normalised(formants):
+    doubtful = replace(vowels.read_source(formants), speaker_doubt="who is who?")
+    with pytest.raises(ValueError, match="who is who"):
+        vowels.train(doubtful, normalize="lobanov")
+    with pytest.raises(ValueError, match="who is who"):
+        vowels.predict(FIXTURES / "recognizer-v1-lobanov.npz", doubtful)
