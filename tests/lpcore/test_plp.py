@@ -4,7 +4,7 @@ from scipy.signal import resample_poly
 
 import lpcore
 from lpcore.signal import plp
-from lpcore.signal.vowel_finding import find_vowel
+from lpcore.signal.word_vowel import vowel_of_word
 
 RATE = 16_000
 SPAN = np.array([[0.15, 0.4]])
@@ -64,23 +64,23 @@ def test_recordings_that_are_described_together_do_not_hear_each_other():
 @pytest.mark.parametrize("rate", [8000, 16_000])
 def test_tiny_recordings_give_finite_features(samples, rate):
     signal = word()[3000 : 3000 + samples]
-    assert np.isfinite(describe(signal, rate, np.array([find_vowel(signal, rate)]), copies=16)).all()
+    assert np.isfinite(describe(signal, rate, np.array([vowel_of_word(signal, rate)]), copies=16)).all()
 
 
 @pytest.mark.parametrize("snr", [60, 10, 0])
 def test_the_vowel_is_found(snr):
-    np.testing.assert_allclose(find_vowel(word(snr=snr), RATE), SPAN[0], atol=0.025)
+    np.testing.assert_allclose(vowel_of_word(word(snr=snr), RATE), SPAN[0], atol=0.025)
 
 
 def test_a_click_is_not_taken_for_the_vowel():
     signal = word()
     signal[8500] = 10
-    np.testing.assert_allclose(find_vowel(signal, RATE), SPAN[0], atol=0.015)
+    np.testing.assert_allclose(vowel_of_word(signal, RATE), SPAN[0], atol=0.015)
 
 
 def test_a_file_that_is_all_vowel_is_taken_whole():
     fading = word()[2400:6400] * np.linspace(1, 0.5, 4000)
-    np.testing.assert_allclose(find_vowel(fading, RATE), [0, 0.25], atol=0.015)
+    np.testing.assert_allclose(vowel_of_word(fading, RATE), [0, 0.25], atol=0.015)
 
 
 @pytest.mark.parametrize("gain", [1e-6, 1, 32_768])

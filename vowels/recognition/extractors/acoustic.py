@@ -109,7 +109,7 @@ def _tracker_digest() -> str:
 class AudioFeatures(Extractor, kind="vowels.AudioFeatures"):
     """The recogniser's own features: perceptual LP trajectories, context, duration, pitch and formants.
 
-    They do not depend on the level or, from 8 kHz up, on the sample rate. A token that holds no vowel, such
+    They do not depend on the level, and hardly on the sample rate from 8 kHz up. A token with no vowel, such
     as hum or noise, gets a status.
 
     Parameters

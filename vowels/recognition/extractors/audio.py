@@ -8,7 +8,7 @@ import numpy as np
 
 import lpcore
 from lpcore.checks import Array, Floats
-from lpcore.signal.vowel_finding import find_vowel
+from lpcore.signal.word_vowel import vowel_of_word
 from vowels.corpus import Clip, Source, walk
 from vowels.recognition.extractors.base import Examples, Extractor, Request
 
@@ -65,7 +65,7 @@ def _sounds(clips: list[Clip], snr: float | None, margin: float) -> Sounds:
             random = np.random.default_rng([1, row])
             noisy = lpcore.add_noise(signal, snr, span=sample_span(span, rate, signal), random_state=random)
             sounds.signals.append(noisy.astype(np.float32))
-            sounds.spans.append(np.array([span if clip.bounded else find_vowel(noisy, rate)]))
+            sounds.spans.append(np.array([span if clip.bounded else vowel_of_word(noisy, rate)]))
     return sounds
 
 
