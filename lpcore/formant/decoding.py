@@ -3,16 +3,24 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logit, softmax
+from scipy.special import logit
 
 from lpcore.checks import Array, Floats
 from lpcore.formant.candidates import Candidates
 from lpcore.formant.inputs import pole_strength
 from lpcore.formant.network import Weights, decode
 from lpcore.kernels.formant.band_scale import band_to_hertz, hertz_to_band
-from lpcore.kernels.formant.readings import BINS, PEAKS, READINGS, Evidence, follow_readings, weigh_doubt
+from lpcore.kernels.formant.readings import (
+    BINS,
+    PEAKS,
+    READINGS,
+    Evidence,
+    add_support,
+    follow_readings,
+    weigh_doubt,
+)
 
-OWN_WEIGHT_LIMIT = 8.0  # on the log of the weight that the network gives its own estimate
+LOG_WEIGHT_LIMIT = 8.0  # on the weights that the network gives to each analysis and to its own estimate
 USUAL_BREADTH = 5.0  # the log bandwidth that an output of 0 stands for
 
 
@@ -27,19 +35,24 @@ class Readings(NamedTuple):
 
 
 def _evidence(candidates: Candidates, logits: Array, analyses: Array, own: Array) -> Evidence:
-    shape = candidates.shares.shape
-    logits = logits.reshape(*shape, 3, BINS)
-    logits = logits - logits.max(axis=-1, keepdims=True)
-    own_weight = np.exp(own[..., :3].clip(-OWN_WEIGHT_LIMIT, OWN_WEIGHT_LIMIT))
+    """Multiply the network's distributions by the support of the poles that it trusts."""
+    shape, rows = candidates.shares.shape, candidates.shares.size
     frequencies, bandwidths = np.moveaxis(candidates.poles, -2, 0).astype(np.float32, order="C")
+    places, strengths = hertz_to_band(frequencies), pole_strength(bandwidths)
+    trust = np.exp(analyses.clip(-LOG_WEIGHT_LIMIT, LOG_WEIGHT_LIMIT)).reshape(*shape, 3, -1)
+    support = np.ones((rows, 3, BINS), np.float32)
+    add_support(places.reshape(rows, -1), strengths.reshape(rows, -1), trust.reshape(rows, 3, -1), support)
+    logits = logits.reshape(*shape, 3, BINS) + np.log(support, out=support).reshape(*shape, 3, BINS)
+    logits -= logits.max(axis=-1, keepdims=True)
+    own_weight = np.exp(own[..., :3].clip(-LOG_WEIGHT_LIMIT, LOG_WEIGHT_LIMIT))
     return Evidence(
         shares=candidates.shares.astype(np.float32),
         logits=logits,
         masses=np.exp(np.maximum(logits, -60)),  # smaller ones would be slow, subnormal numbers
         own=np.stack([own_weight, own[..., 3:] + USUAL_BREADTH], axis=-2),
-        places=hertz_to_band(frequencies).reshape(*shape, -1),
-        trust=softmax(analyses.reshape(*shape, 3, -1), axis=-1),
-        strengths=pole_strength(bandwidths).reshape(*shape, -1),
+        trust=trust / trust.sum(axis=-1, keepdims=True),
+        places=places.reshape(*shape, -1),
+        strengths=strengths.reshape(*shape, -1),
         breadths=np.log(np.maximum(bandwidths, 1)).reshape(*shape, -1),
     )
 

@@ -3,52 +3,26 @@
     python -m tools.tracker SPEECHOCEAN_FOLDER
 
 The folder holds one folder of FLAC files at 16 kHz for each speaker. The script needs the `tools` extra, and
-8 GB of memory. Every random draw is seeded; another processor rounds differently and gives equivalent
+7 GB of memory. Every random draw is seeded; another processor rounds differently and gives equivalent
 weights.
 """
 
 import argparse
 import time
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from lpcore.checks import Array
 from tools.tracker.calibration import calibrate, layers
-from tools.tracker.examples import BATCH, Examples, make_batch
-from tools.tracker.speechocean import Speaker, read_speaker
+from tools.tracker.examples import make_examples
+from tools.tracker.speechocean import read_speaker
 from tools.tracker.training import train
 
 SEED = 0
-TRAINING_BATCHES, HELD_OUT_BATCHES, STEPS = 5000, 200, 7000
+TRAINING_BATCHES, HELD_OUT_BATCHES, STEPS = 4400, 160, 4400
 HELD_OUT_EVERY = 10  # of the speakers
 WEIGHTS = Path(__file__).parents[2] / "lpcore/formant/weights.npz"
-
-_worker: tuple[list[Speaker], Array]
-
-
-def _start_worker(speakers: list[Speaker]) -> None:
-    global _worker
-    _worker = speakers, np.concatenate([speaker.samples for speaker in speakers])
-
-
-def _work(seed: tuple[int, ...]) -> Examples:
-    return make_batch(seed, *_worker)
-
-
-def make_examples(speakers: list[Speaker], batches: int, stream: int, jobs: int) -> Examples:
-    """The result does not depend on the number of jobs, as each batch has its own seed."""
-    seeds = [(SEED, stream, index) for index in range(batches)]
-    with ProcessPoolExecutor(jobs, get_context("spawn"), _start_worker, (speakers,)) as pool:
-        for index, batch in enumerate(pool.map(_work, seeds)):
-            if index == 0:
-                fields = [np.empty((batches * BATCH, *field.shape[1:]), field.dtype) for field in batch]
-            for whole, part in zip(fields, batch, strict=True):
-                whole[index * BATCH : (index + 1) * BATCH] = part
-    return Examples(*fields)
 
 
 def main() -> None:
@@ -69,8 +43,8 @@ def main() -> None:
     speakers = [read_speaker(folder) for folder in folders]
     report(f"labelled {sum(len(speaker.spans) for speaker in speakers):,} spans of {len(speakers)} speakers")
     seen = [speaker for index, speaker in enumerate(speakers) if index % HELD_OUT_EVERY]
-    examples = make_examples(seen, round(TRAINING_BATCHES * options.scale), 0, options.jobs)
-    held_out = make_examples(speakers[::HELD_OUT_EVERY], HELD_OUT_BATCHES, 1, options.jobs)
+    examples = make_examples(seen, round(TRAINING_BATCHES * options.scale), (SEED, 0), options.jobs)
+    held_out = make_examples(speakers[::HELD_OUT_EVERY], HELD_OUT_BATCHES, (SEED, 1), options.jobs)
     report(f"made {len(examples.origin):,} recordings to train on")
 
     torch.set_num_threads(1)  # the order of sums, and so the result, would depend on the number

@@ -1,6 +1,8 @@
 """Damaged recordings as the network's inputs, beside the formants that it should find."""
 
+from concurrent.futures import ProcessPoolExecutor
 from enum import IntEnum
+from multiprocessing import get_context
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +27,7 @@ class Origin(IntEnum):
     PLAIN = 3  # simulated too
 
 
-_ORIGIN_SHARES = (0.57, 0.28, 0.04, 0.11)
+_ORIGIN_SHARES = (0.57, 0.26, 0.04, 0.13)
 _UNTOUCHED = (0.1, 0.15, 0.4, 0.6)  # of each origin's recordings
 
 
@@ -68,3 +70,27 @@ def make_batch(seed: tuple[int, ...], speakers: list[Speaker], speech: Array) ->
             recording, done = damage(random, recording, None if origin == Origin.NO_VOWEL else speech)
         rows.append((*_describe(random, recording), origin, int(done)))
     return Examples(*map(np.array, zip(*rows, strict=True)))
+
+
+_worker: tuple[list[Speaker], Array]  # in a worker process: the arguments of `make_batch` after the seed
+
+
+def _start_worker(speakers: list[Speaker]) -> None:
+    global _worker
+    _worker = speakers, np.concatenate([speaker.samples for speaker in speakers])
+
+
+def _work(seed: tuple[int, ...]) -> Examples:
+    return make_batch(seed, *_worker)
+
+
+def make_examples(speakers: list[Speaker], batches: int, seed: tuple[int, ...], jobs: int) -> Examples:
+    """Batches made in so many processes. Each has its own seed, so their number changes nothing."""
+    seeds = [(*seed, index) for index in range(batches)]
+    with ProcessPoolExecutor(jobs, get_context("spawn"), _start_worker, (speakers,)) as pool:
+        for index, batch in enumerate(pool.map(_work, seeds)):
+            if index == 0:
+                fields = [np.empty((batches * BATCH, *field.shape[1:]), field.dtype) for field in batch]
+            for whole, part in zip(fields, batch, strict=True):
+                whole[index * BATCH : (index + 1) * BATCH] = part
+    return Examples(*fields)

@@ -150,7 +150,7 @@ def _pulses(periods: Floats, jitter: Floats, noise: Floats) -> tuple[Floats, Flo
         for n in range(int(at) - 7, int(at) + 9):
             pulses[n] += height * np.sinc(n - at) * np.cos(np.pi * (n - at) / 16) ** 2
         period = periods[step] * np.exp(jitter[step] * noise[2 * count + 1])
-        for n in range(int(at), min(int(at + period), len(phase))):
+        for n in range(int(at) + 1, min(int(at + period) + 1, len(phase))):
             phase[n] = (n - at) / period
         at, count = at + period, count + 1
     return pulses, phase
@@ -158,11 +158,11 @@ def _pulses(periods: Floats, jitter: Floats, noise: Floats) -> tuple[Floats, Flo
 
 def _voice(random: Generator, token: Array, progress: Floats, size: float, plain: bool) -> Floats:
     """The derivative of the glottal flow, with its breath noise."""
-    if random.random() < (0.5 if plain else 0.17):
-        usual = log_uniform(random, 75, 480) / size
+    if random.random() < (0.65 if plain else 0.17):
+        usual = random.triangular(65, 100 + 200 * plain, 480) / size
     else:
         usual = min(117 * size**3, 270) * random.lognormal(0, 0.19) / size
-    creaky = random.random(TOKENS) < random.choice([0, 0.05, 0.5], p=[0.6, 0.35, 0.05])
+    creaky = random.random(TOKENS) < (0 if plain else random.choice([0, 0.05, 0.5], p=[0.6, 0.35, 0.05]))
     pitches = np.where(creaky, random.uniform(35, 90, TOKENS), usual * random.lognormal(0, 0.11, TOKENS))
     slopes = np.zeros(TOKENS) if plain else random.normal(-0.03, 0.1, TOKENS)
     periods = NOMINAL_RATE / (pitches[token] * np.exp(slopes[token] * progress.clip(-0.5, 1.5)))
@@ -171,8 +171,14 @@ def _voice(random: Generator, token: Array, progress: Floats, size: float, plain
     )
     pulses, phase = _pulses(periods, jitter[token], random.standard_normal(8 * len(token)))
 
-    if random.random() < (0.6 if plain else 0.03):  # the pulses of a simple synthesiser
-        voice = lfilter([1], [1, -random.choice([0, 0.9, 0.97, 0.99])], pulses - pulses.mean())
+    if random.random() < (0.55 if plain else 0.03):  # the pulses of a simple synthesiser
+        voice = lfilter([1], [1, -random.choice([0, 0.9, 0.97, 0.98, 0.995])], pulses - pulses.mean())
+    elif random.random() < 0.3:
+        # A flow of tᵖ (1 - t) while the glottis is open. Unlike a filter's pulse, it has a rippled spectrum.
+        power, open_share = random.uniform(1.5, 4), random.uniform(0.35, 0.9)
+        opening = np.maximum(phase - (1 - open_share), 0) / open_share
+        voice = np.diff(opening**power * (1 - opening), prepend=0)
+        voice = lfilter([1], [1, -random.choice([0, random.uniform(0, 0.8)])], voice)
     else:
         # The open phase is a pair of poles that rings before the closure, so it filters backwards in time.
         b, c = _quadratics(usual * log_uniform(random, 0.5, 2), usual * log_uniform(random, 0.7, 3))

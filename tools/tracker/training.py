@@ -7,17 +7,17 @@ import torch
 from torch import Tensor, nn
 
 from lpcore.checks import Array
-from lpcore.formant.decoding import OWN_WEIGHT_LIMIT, USUAL_BREADTH
+from lpcore.formant.decoding import LOG_WEIGHT_LIMIT, USUAL_BREADTH
 from lpcore.formant.frames import ANALYSES
 from lpcore.formant.inputs import ANCHORS, INPUTS, pole_strength
 from lpcore.formant.network import OUTPUTS, STATE, VOICE
-from lpcore.kernels.formant.band_scale import BOTTOM, KNEE, STEP
-from lpcore.kernels.formant.readings import BINS, FIRST_BANDS, PEAK_REACH, POLE_REACH
+from lpcore.kernels.formant.band_scale import BANDS, BOTTOM, KNEE, STEP
+from lpcore.kernels.formant.readings import BINS, FIRST_BANDS, PEAK_REACH, POLE_REACH, SUPPORT_REACH
 from tools.tracker.examples import Examples, Origin
 from tools.tracker.recording import TOKENS
 
-_RECORDINGS = 96  # in a step
-_LEARNING_RATE, _WEIGHT_DECAY = 3e-3, 0.1
+_RECORDINGS = 128  # in a step
+_LEARNING_RATE, _WEIGHT_DECAY = 4e-3, 0.1
 _BUMP = 0.7  # bands: the deviation of the target around a label
 _POOLS = {1: 0.3, 2: 0.08, 4: 0.12, 8: 0.5}  # how many tokens are known to share a speaker, and how often
 _PLACES = torch.arange(BINS) + torch.tensor(FIRST_BANDS, dtype=torch.float32)[:, None]
@@ -39,10 +39,10 @@ def _biweight(distance: Tensor, reach: float) -> Tensor:
 class Network(nn.Module):
     """An encoder that sees one point, and a decoder that also hears of the token and the speaker."""
 
-    def __init__(self, widths=(512, 384), decoder=(320,)) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.encoder = _perceptron(INPUTS, *widths, STATE + VOICE + 1)
-        self.decoder = _perceptron(STATE + 2 * VOICE + 1, *decoder, sum(OUTPUTS))
+        self.encoder = _perceptron(INPUTS, 512, 384, STATE + VOICE + 1)
+        self.decoder = _perceptron(STATE + 2 * VOICE + 1, 320, sum(OUTPUTS))
 
     def forward(self, inputs: Tensor, pool: int) -> tuple[Tensor, Tensor]:
         """inputs: (tokens, slots, INPUTS). Each run of `pool` tokens has one speaker."""
@@ -57,26 +57,46 @@ class Network(nn.Module):
         return outputs.float(), vowel[:, 0].float()
 
 
+def _support(places: Tensor, strengths: Tensor, trust: Tensor) -> Tensor:
+    """(..., 3, BINS): how much the poles (..., ANALYSES, POLES) speak for each band, given trust."""
+    places = places.clamp(SUPPORT_REACH, BANDS - 1)[..., None]
+    bands = places.floor() + torch.arange(1 - SUPPORT_REACH, 1 + SUPPORT_REACH)
+    bumps = _biweight(bands - places, SUPPORT_REACH) * strengths[..., None]
+    maps = torch.zeros(*places.shape[:-2], BANDS + SUPPORT_REACH)
+    maps = trust @ maps.scatter_add_(-1, bands.long().flatten(-2), bumps.flatten(-2))
+    return torch.stack([maps[..., k, first : first + BINS] for k, first in enumerate(FIRST_BANDS)], dim=-2)
+
+
+def _peak(logs: Tensor) -> Tensor:
+    """(..., 3, 1): the centre of the mass around each distribution's highest band."""
+    around = (logs.max(dim=-1, keepdim=True).indices + torch.arange(-6, 7)).clamp(0, BINS - 1)
+    masses, places = logs.gather(-1, around).exp(), around + _PLACES[:, :1]
+    peak = places[..., 6:7]
+    for _ in range(3):
+        weights = masses * _biweight(places - peak, PEAK_REACH)
+        peak = (weights * places).sum(dim=-1, keepdim=True) / weights.sum(dim=-1, keepdim=True)
+    return peak
+
+
 def read(outputs: Tensor, poles: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Log distributions (..., 3, BINS), and the band and log bandwidth of each one's refined peak."""
+    """Log distributions (..., 3, BINS), and the band and log bandwidth of each one's refined peak.
+
+    This is `lpcore.formant.decoding` for single points, in a form that has gradients.
+    """
     logits, analyses, own = outputs.split(OUTPUTS, dim=-1)
-    logs = logits.unflatten(-1, (3, BINS)).log_softmax(dim=-1)
-    with torch.no_grad():
-        around = (logs.max(dim=-1, keepdim=True).indices + torch.arange(-6, 7)).clamp(0, BINS - 1)
-        masses, places = logs.gather(-1, around).exp(), around + _PLACES[:, :1]
-        peak = places[..., 6:7]
-        for _ in range(3):
-            weights = masses * _biweight(places - peak, PEAK_REACH)
-            peak = (weights * places).sum(dim=-1, keepdim=True) / weights.sum(dim=-1, keepdim=True)
-        frequencies, bandwidths = poles.float().nan_to_num(20_000).unbind(dim=-2)
-        distances = _to_band(frequencies).flatten(-2)[..., None, :] - peak
-        nearness = _biweight(distances, POLE_REACH) * pole_strength(bandwidths).flatten(-2)[..., None, :]
-        breadths = bandwidths.clamp(min=1).log().flatten(-2)[..., None, :]
-    trust = analyses.unflatten(-1, (3, ANALYSES)).softmax(dim=-1)
-    weights = nearness * trust.repeat_interleave(poles.shape[-1], dim=-1)
-    own_weight = own[..., :3].clamp(-OWN_WEIGHT_LIMIT, OWN_WEIGHT_LIMIT).exp()
+    trust = analyses.unflatten(-1, (3, ANALYSES)).clamp(-LOG_WEIGHT_LIMIT, LOG_WEIGHT_LIMIT).exp()
+    frequencies, bandwidths = poles.float().nan_to_num(20_000).unbind(dim=-2)
+    places, strengths = _to_band(frequencies), pole_strength(bandwidths)
+    logs = (logits.unflatten(-1, (3, BINS)) + _support(places, strengths, trust).log1p()).log_softmax(dim=-1)
+
+    peak = _peak(logs.detach())
+    distances = places.flatten(-2)[..., None, :] - peak
+    nearness = _biweight(distances, POLE_REACH) * strengths.flatten(-2)[..., None, :]
+    weights = nearness * (trust / trust.sum(dim=-1, keepdim=True)).repeat_interleave(poles.shape[-1], dim=-1)
+    own_weight = own[..., :3].clamp(-LOG_WEIGHT_LIMIT, LOG_WEIGHT_LIMIT).exp()
     total = own_weight + weights.sum(dim=-1)
     band = peak[..., 0] + (weights * distances).sum(dim=-1) / total
+    breadths = bandwidths.clamp(min=1).log().flatten(-2)[..., None, :]
     breadth = (own_weight * (own[..., 3:] + USUAL_BREADTH) + (weights * breadths).sum(dim=-1)) / total
     return logs, band, breadth
 
@@ -106,25 +126,21 @@ def _loss(network: Network, batch: list[Tensor], pool: int, doubt: float) -> Ten
     return (each * trust * frequencies.isfinite()).mean() + is_vowel
 
 
-def train(
-    examples: Examples, steps: int, seed: int, muon=True, lr=_LEARNING_RATE, wd=_WEIGHT_DECAY, **kw
-) -> Network:
+def train(examples: Examples, steps: int, seed: int) -> Network:
     """Muon for the matrices and Adam for the biases, with a rate that falls in a line to zero."""
     torch.manual_seed(seed)
-    random, network = np.random.default_rng(seed), Network(**kw)
+    random, network = np.random.default_rng(seed), Network()
     matrices, biases = ([each for each in network.parameters() if each.ndim == ndim] for ndim in (2, 1))
     optimizers = [
-        torch.optim.Muon(matrices, lr, weight_decay=wd, adjust_lr_fn="match_rms_adamw")
-        if muon
-        else torch.optim.AdamW(matrices, lr, (0.9, 0.98), weight_decay=wd, fused=True),
-        torch.optim.Adam(biases, lr),
+        torch.optim.Muon(matrices, weight_decay=_WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.Adam(biases),
     ]
     for step in range(steps):
         batch = tensors(examples, random.integers(len(examples.origin), size=_RECORDINGS))
         pool = int(random.choice(list(_POOLS), p=list(_POOLS.values())))
         _loss(network, batch, pool, doubt=0.02 if step > steps / 4 else 0).backward()
         for optimizer in optimizers:
-            optimizer.param_groups[0]["lr"] = lr * min((step + 1) / 30, 1 - step / steps)
+            optimizer.param_groups[0]["lr"] = _LEARNING_RATE * min((step + 1) / 30, 1 - step / steps)
             optimizer.step()
             optimizer.zero_grad()
     return network

@@ -19,6 +19,7 @@ from lpcore.kernels.simd.compile import Array, kernel
 BINS = 80  # bands over which each formant's distribution runs
 FIRST_BANDS = (0, 21, 44)  # so F1 is below 2,590 Hz, F2 from 500 to 3,840 Hz, and F3 from 1,150 to 5,630 Hz
 PEAK_REACH, POLE_REACH = 5.0, 4.0  # bands, within which mass belongs to a peak and a pole may refine it
+SUPPORT_REACH = 2  # bands, within which a pole makes a formant likelier
 READINGS = 3
 PEAKS = 3  # of each formant, from which readings are made
 
@@ -49,6 +50,24 @@ class Evidence(NamedTuple):
 @kernel(inline=True)
 def _biweight(distance: float, reach: float) -> float:
     return max(1.0 - (distance / reach) ** 2, 0.0) ** 2
+
+
+@kernel
+def add_support(places: Array, strengths: Array, trust: Array, out: Array) -> None:
+    """Add a bump at each pole to each formant's bins, as high as the formant's trust in that pole's analysis.
+
+    places, strengths: (rows, poles). trust: (rows, 3, analyses). out: (rows, 3, BINS).
+    """
+    for row in range(places.shape[0]):
+        for pole in range(places.shape[1]):
+            place = places[row, pole]
+            if 0 <= place < BANDS:
+                for band in range(int(place) + 1 - SUPPORT_REACH, int(place) + 1 + SUPPORT_REACH):
+                    bump = strengths[row, pole] * _biweight(band - place, SUPPORT_REACH)
+                    for formant in range(3):
+                        at = band - FIRST_BANDS[formant]
+                        if 0 <= at < BINS:
+                            out[row, formant, at] += bump * trust[row, formant, pole // POLES]
 
 
 @kernel(inner=True)
