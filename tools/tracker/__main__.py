@@ -20,7 +20,7 @@ from tools.tracker.speechocean import read_speaker
 from tools.tracker.training import train
 
 SEED = 0
-TRAINING_BATCHES, HELD_OUT_BATCHES, STEPS = 4400, 160, 4400
+TRAINING_BATCHES, HELD_OUT_BATCHES, STEPS = 4000, 160, 4200
 HELD_OUT_EVERY = 10  # of the speakers
 WEIGHTS = Path(__file__).parents[2] / "lpcore/formant/weights.npz"
 

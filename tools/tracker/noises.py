@@ -62,13 +62,15 @@ def _buzz(random: Generator, count: int) -> Floats:
     """The amplitudes of falling harmonics, of which the even ones may be weak."""
     amplitudes = np.arange(1, count + 1) ** -random.uniform(0, 2)
     amplitudes[1::2] *= random.choice([0, 0.2, 1, 1])
-    return amplitudes * random.lognormal(0, random.choice([0, 0.3, 0.8]), count)
+    return amplitudes
 
 
 def hum(random: Generator, length: int, rate: float) -> Array:
     """Mains hum, from a pure tone to a buzz."""
     pitch = random.choice([50, 60, 100, 120], p=[0.35, 0.35, 0.15, 0.15])
-    return _periodic(random, length, rate, pitch, _buzz(random, int(log_uniform(random, 1, 100))))
+    count = int(log_uniform(random, 1, 100))
+    unevenness = random.lognormal(0, random.choice([0, 0.3, 0.8]), count)
+    return _periodic(random, length, rate, pitch, _buzz(random, count) * unevenness)
 
 
 def beep(random: Generator, length: int, rate: float) -> Array:

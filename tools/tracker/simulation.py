@@ -33,9 +33,9 @@ def _peterson_barney() -> Floats:
 
 
 def speaker_rate(random: Generator) -> float:
-    """The declared rate of a man, a woman or a child: formants of 0.85 to 1.6 times the average man's."""
-    size = random.normal(random.choice([1.0, 1.17, 1.36], p=[0.42, 0.36, 0.22]), 0.07)
-    return float(np.round(np.clip(size, 0.85, 1.6) * NOMINAL_RATE, -2))
+    """The declared rate of a man, a woman, a child or an infant, with 0.85 to 2 times a man's formants."""
+    size = random.normal(random.choice([1.0, 1.17, 1.36, 1.7], p=[0.42, 0.35, 0.21, 0.02]), 0.07)
+    return float(np.round(np.clip(size, 0.85, 2) * NOMINAL_RATE, -2))
 
 
 def _targets(random: Generator, speaker: Floats) -> Floats:
@@ -158,7 +158,9 @@ def _pulses(periods: Floats, jitter: Floats, noise: Floats) -> tuple[Floats, Flo
 
 def _voice(random: Generator, token: Array, progress: Floats, size: float, plain: bool) -> Floats:
     """The derivative of the glottal flow, with its breath noise."""
-    if random.random() < (0.65 if plain else 0.17):
+    if random.random() < (0.7 if size > 1.55 else 0.07 if plain else 0.012):  # an infant or a singer
+        usual = log_uniform(random, 350, 950) / size
+    elif random.random() < (0.65 if plain else 0.17):
         usual = random.triangular(65, 100 + 200 * plain, 480) / size
     else:
         usual = min(117 * size**3, 270) * random.lognormal(0, 0.19) / size
