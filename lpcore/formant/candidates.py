@@ -15,7 +15,7 @@ from lpcore.formant.inputs import ANCHORS, network_inputs
 from lpcore.formant.network import STATE, VOICE, encode, shipped_weights
 from lpcore.kernels.formant.selective_lp import POLES
 from lpcore.lp.analysis import Status, Statuses
-from lpcore.lp.framing import checked_spans
+from lpcore.lp.framing import checked_spans, readable
 from lpcore.parallel import run_each
 
 MIN_RATE = 6000
@@ -76,7 +76,7 @@ def _slots(points: ArrayLike) -> tuple[Floats, list[int]]:
 def _tokens(signal: Any, spans: Any) -> tuple[list[Array], Indices]:
     """The signal of each token, and all the spans (n, 2)."""
     if not clips.is_list(signal):
-        samples = checks.mono(signal)
+        samples = readable(checks.mono(signal))
         bounds = checked_spans(spans, len(samples))
         return [samples] * len(bounds), bounds
     signals = clips.checked(signal, "signal")
@@ -89,7 +89,7 @@ def _tokens(signal: Any, spans: Any) -> tuple[list[Array], Indices]:
             parts.append(checked_spans(own, len(samples)))
         except ValueError as error:
             raise ValueError(f"for signal[{index}], {error}") from None
-        owners += [samples] * len(parts[-1])
+        owners += [readable(samples)] * len(parts[-1])
     return owners, np.concatenate(parts)
 
 

@@ -13,7 +13,7 @@ _FRAME_SECONDS, _HOP_SECONDS = 0.064, 0.024
 _ROUNDS = 5
 
 
-def declip(samples: Floats, clipped: Array, rate: float) -> Floats:
+def declip(samples: Array, clipped: Array, rate: float) -> Floats:
     """The samples (n,), with those marked as clipped (n,) moved outwards from zero to where they belong."""
     order = min(round(_ORDER_SECONDS * rate), _HIGHEST_ORDER)
     length, hop = round(_FRAME_SECONDS * rate), round(_HOP_SECONDS * rate)

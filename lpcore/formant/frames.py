@@ -8,8 +8,17 @@ import numpy as np
 from lpcore.checks import Array, Floats
 from lpcore.formant.praat_frames import gaussian_window
 from lpcore.kernels.formant.band_scale import BANDS, band_to_hertz
-from lpcore.kernels.formant.robust_lp import Decimator, robust_rows
-from lpcore.kernels.formant.selective_lp import LAGS, POLES, Analyses, Filterbank, Transform, selective_rows
+from lpcore.kernels.formant.robust_lp import RobustFit, robust_rows
+from lpcore.kernels.formant.selective_lp import (
+    DOUBLE_VECTORS,
+    LAGS,
+    POLES,
+    Analyses,
+    Filterbank,
+    Scratch,
+    Transform,
+    selective_rows,
+)
 from lpcore.kernels.signal.fft import plan
 from lpcore.kernels.simd.vector import LANES, aligned
 from lpcore.lp.poles import starting_circle
@@ -43,7 +52,7 @@ def _filterbank(bins: Floats) -> Filterbank:
     triangles *= 1 + (centres[:, None] / _BAND_EMPHASIS) ** 2
     firsts, counts = (triangles > 0).argmax(axis=1), (triangles > 0).sum(axis=1)
     columns = np.minimum(firsts[:, None] + np.arange(counts.max()), len(bins) - 1)
-    return Filterbank(firsts, counts, np.take_along_axis(triangles, columns, axis=1))
+    return Filterbank(firsts, counts, np.take_along_axis(triangles, columns, axis=1).astype(np.float32))
 
 
 def _analyses(bins: Floats, rate: float) -> Analyses:
@@ -65,21 +74,24 @@ def _analyses(bins: Floats, rate: float) -> Analyses:
 def _tables(rate: float) -> tuple[Transform, Filterbank, Analyses]:
     size = 1 << math.ceil(math.log2(rate / _WIDEST_BIN))
     bins = np.fft.rfftfreq(size, 1 / rate)
-    window = gaussian_window(window_length(rate)).copy()
-    return Transform(window, float(window.sum()), plan(size // 2)), _filterbank(bins), _analyses(bins, rate)
+    window = gaussian_window(window_length(rate)).astype(np.float32)
+    return (
+        Transform(window, float(window.sum()), plan(size // 2, np.float32)),
+        _filterbank(bins),
+        _analyses(bins, rate),
+    )
 
 
 @lru_cache(8)
-def _robust_tables(rate: float) -> tuple[Decimator, Floats, Floats, float]:
-    """The decimator of a frame's middle, with pre-emphasis; the taper; first roots; the new rate."""
+def _robust_fit(rate: float) -> RobustFit:
+    """For the middle of a frame. One windowed sinc both resamples and pre-emphasises it."""
     new_rate = float(min(rate, _ROBUST_RATE))
     order, length = round(_ROBUST_ORDER * new_rate / _ROBUST_RATE), int(_ROBUST_SECONDS * new_rate)
     step = rate / new_rate
     centres = window_length(rate) // 2 + step * (np.arange(length) - (length + order) // 2)
     firsts = (centres - step * (_ZERO_CROSSINGS + 1)).astype(np.int64)
-    delays = (
-        centres[:, None] - firsts[:, None] - np.arange(int(step * (2 * _ZERO_CROSSINGS + 1)) + 2)
-    ) / step
+    width = int(step * (2 * _ZERO_CROSSINGS + 1)) + 2
+    delays = ((centres - firsts)[:, None] - np.arange(width)) / step  # in new samples
 
     def low_pass(x: Floats) -> Floats:
         taps = np.sinc(x) * np.cos(np.pi / 2 * np.clip(x / _ZERO_CROSSINGS, -1, 1)) ** 2
@@ -87,33 +99,35 @@ def _robust_tables(rate: float) -> tuple[Decimator, Floats, Floats, float]:
 
     taps = low_pass(delays) - math.exp(-2 * math.pi * _ROBUST_EMPHASIS / new_rate) * low_pass(delays - 1)
     taper = np.hanning(length - order + 2)[1:-1] ** 2
-    return Decimator(firsts, taps), taper / taper.sum(), starting_circle(order).copy(), new_rate
+    offset, circle = int(firsts[0]), starting_circle(order).copy()
+    return RobustFit(offset, firsts - offset, taps.astype(np.float32), new_rate, taper / taper.sum(), circle)
 
 
-def _scratch(parts: int, rate: float) -> tuple[Floats, Array]:
-    vectors = 2 * max(window_length(rate), BANDS) + 8
-    return aligned(parts, vectors * LANES, zeroed=False), np.empty(LANES, np.int64)
+def _scratch(rate: float) -> Scratch:
+    single = aligned(2, (2 * window_length(rate) + 8) * 2 * LANES, dtype=np.float32, zeroed=False)
+    return Scratch(single, aligned(5, DOUBLE_VECTORS * LANES, zeroed=False), np.empty(2 * LANES, np.int64))
 
 
-def band_powers(samples: Floats, rate: float, starts: Array) -> Floats:
-    """(*starts.shape, BANDS), for frames that lie wholly inside the samples."""
-    bands = np.empty((starts.size, BANDS))
-    selective_rows(samples, starts.ravel(), *_tables(rate), bands, np.empty((0, 0)), *_scratch(3, rate))
+def band_powers(samples: Array, rate: float, starts: Array) -> Array:
+    """(*starts.shape, BANDS), for frames that lie wholly inside the samples. Both are float32."""
+    bands, no_poles = np.empty((starts.size, BANDS), np.float32), np.empty((0, 0), np.float32)
+    selective_rows(samples, starts.ravel(), *_tables(rate), bands, no_poles, _scratch(rate))
     return bands.reshape(*starts.shape, BANDS)
 
 
-def analyse_frames(samples: Floats, rate: float, starts: Array) -> tuple[Floats, Array]:
+def analyse_frames(samples: Array, rate: float, starts: Array) -> tuple[Array, Array]:
     """The `band_powers`, and the lowest poles of each analysis.
 
     Returns
     -------
     bands : (*starts.shape, BANDS)
-    poles : (*starts.shape, ANALYSES, 2, POLES) float32
+    poles : (*starts.shape, ANALYSES, 2, POLES)
         Frequencies and then bandwidths in hertz, NaN where there is none.
     """
-    bands, selective = np.empty((starts.size, BANDS)), np.empty((starts.size, len(CEILINGS) * 2 * POLES))
-    selective_rows(samples, starts.ravel(), *_tables(rate), bands, selective, *_scratch(3, rate))
-    robust = np.empty((starts.size, 2 * POLES))
-    robust_rows(samples, starts.ravel(), *_robust_tables(rate), robust, *_scratch(5, rate))
-    poles = np.concatenate([selective, robust], axis=1, dtype=np.float32)
+    widths = BANDS, len(CEILINGS) * 2 * POLES, 2 * POLES
+    bands, selective, robust = (np.empty((starts.size, width), np.float32) for width in widths)
+    scratch = _scratch(rate)
+    selective_rows(samples, starts.ravel(), *_tables(rate), bands, selective, scratch)
+    robust_rows(samples, starts.ravel(), _robust_fit(rate), robust, scratch)
+    poles = np.concatenate([selective, robust], axis=1)
     return bands.reshape(*starts.shape, BANDS), poles.reshape(*starts.shape, ANALYSES, 2, POLES)

@@ -1,5 +1,7 @@
 """What the tracker's network is told about each point of a token. Training uses this same code."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from lpcore.checks import Array, Floats
@@ -17,8 +19,13 @@ _GRID = np.array(ANCHORS + _BETWEEN)
 _CONTEXT = 0.35  # of the span, on either side of a point
 
 SPECTRA = 4  # the point's frame, the frames before it, those after it, and the whole token
-# The spectra, a map of the poles, the poles by number, and the point's share and the token's duration.
-INPUTS = (SPECTRA + 1) * BANDS + ANALYSES * 2 * POLES + 2
+# Where each part of the inputs starts. The spectra come first.
+_POLE_MAP = SPECTRA * BANDS
+_PLACES = _POLE_MAP + BANDS
+_BREADTHS = _PLACES + ANALYSES * POLES
+_SHARE = _BREADTHS + ANALYSES * POLES
+_DURATION = _SHARE + 1
+INPUTS = _DURATION + 1
 
 
 def pole_strength(bandwidths: Array) -> Array:
@@ -26,9 +33,10 @@ def pole_strength(bandwidths: Array) -> Array:
     return 200 / (bandwidths + 200)
 
 
-def _mixes(shares: Floats) -> Floats:
+@lru_cache(16)
+def _mixes(shares: tuple[float, ...]) -> Array:
     """(slots, SPECTRA, grid + 1): the weights of the grid's frames and of the slot's own in each spectrum."""
-    ahead = _GRID - shares[:, None]
+    ahead = _GRID - np.array(shares)[:, None]
     near = np.maximum(1 - abs(ahead) / _CONTEXT, 0)
     mixes = np.zeros((len(shares), SPECTRA, len(_GRID) + 1))
     mixes[:, :3, -1] = 1, 0.5, 0.5
@@ -36,7 +44,7 @@ def _mixes(shares: Floats) -> Floats:
     mixes[:, 1, :-1] = near * np.clip(-ahead / 0.1, 0, 1)
     mixes[:, 2, :-1] = near * np.clip(ahead / 0.1, 0, 1)
     mixes[:, 3, :-1] = 1
-    return mixes / mixes.sum(axis=-1, keepdims=True)
+    return (mixes / mixes.sum(axis=-1, keepdims=True)).astype(np.float32)
 
 
 def network_inputs(excerpts: Excerpts, shares: Floats) -> tuple[Array, Array]:
@@ -52,22 +60,17 @@ def network_inputs(excerpts: Excerpts, shares: Floats) -> tuple[Array, Array]:
     samples, rate = excerpts.samples, excerpts.rate
     own, poles = analyse_frames(samples, rate, excerpts.frame_starts(shares))
     between = band_powers(samples, rate, excerpts.frame_starts(np.array(_BETWEEN)))
-    shape = own.shape[:2]
-    spectra = np.empty((*shape, SPECTRA, BANDS), np.float32)
     grid = np.concatenate([own[:, : len(ANCHORS)], between], axis=1)
-    mix_spectra(grid, own, _mixes(shares), spectra, np.empty(BANDS))
-    np.log(spectra, out=spectra)
-    spectra += 2.5
-    spectra *= 0.4
+    inputs = np.empty((*own.shape[:2], INPUTS), np.float32)
+    mix_spectra(grid, own, _mixes(tuple(shares)), inputs)
 
-    places = hertz_to_band(poles[..., 0, :]).reshape(-1, ANALYSES * POLES)
+    rows = inputs.reshape(-1, INPUTS)
+    frequencies, bandwidths = (poles[..., part, :].reshape(len(rows), -1) for part in range(2))
     # fmin turns a missing pole into a very broad one at the top of the scale.
-    bandwidths = np.fmin(poles[..., 1, :], 2000).reshape(places.shape)
-    pole_map = np.zeros((len(places), BANDS), np.float32)
-    map_poles(places, pole_strength(bandwidths), pole_map)
-
-    timing = np.empty((*shape, 2), np.float32)
-    timing[..., 0] = 3 * shares - 1.5
-    timing[..., 1] = np.log(np.clip(excerpts.lengths[:, None] / rate, 0.02, 0.5) / 0.12)
-    parts = spectra, pole_map, np.fmin(places, BANDS) / 32 - 2, np.log((bandwidths + 50) / 250), timing
-    return np.concatenate([part.reshape(*shape, -1) for part in parts], axis=-1), poles
+    places, bandwidths = hertz_to_band(frequencies), np.fmin(bandwidths, 2000)
+    map_poles(places, pole_strength(bandwidths), rows, _POLE_MAP)
+    rows[:, _PLACES:_BREADTHS] = np.fmin(places, BANDS) / 32 - 2
+    rows[:, _BREADTHS:_SHARE] = np.log((bandwidths + 50) / 250)
+    inputs[..., _SHARE] = 3 * shares - 1.5
+    inputs[..., _DURATION] = np.log(np.clip(excerpts.lengths[:, None] / rate, 0.02, 0.5) / 0.12)
+    return inputs, poles

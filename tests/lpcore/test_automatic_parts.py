@@ -27,7 +27,7 @@ def test_layers_equal_numpy(rows):
 
 def test_selective_prediction_equals_levinson_on_the_band_below_the_ceiling():
     signal, spans, _ = in_a_row(16000, [110])
-    poles = frames.analyse_frames(signal, 16000.0, spans[:, 0].copy())[1]
+    poles = frames.analyse_frames(signal.astype("f"), 16000.0, spans[:, 0].copy())[1]
     hertz = np.fft.rfftfreq(8192, 1 / 16000)
     window = np.exp(-48 * (np.linspace(-0.5, 0.5, 802)[1:-1]) ** 2)
     for start, found in zip(spans[:, 0], poles, strict=True):
@@ -46,7 +46,7 @@ def test_selective_prediction_equals_levinson_on_the_band_below_the_ceiling():
 @pytest.mark.parametrize("rate", [8000.0, 16000.0, 44100.0])
 def test_robust_prediction_leans_less_towards_harmonics(rate):
     signal, spans, truth = in_a_row(int(rate), [200, 240, 280])
-    first_poles = frames.analyse_frames(signal, rate, spans[:, 0].copy())[1][:, :, 0, 0]
+    first_poles = frames.analyse_frames(signal.astype("f"), rate, spans[:, 0].copy())[1][:, :, 0, 0]
     errors = abs(first_poles - truth[:, :1]).mean(axis=0)
     assert errors[-1] < 0.8 * errors[:3].min()
 
@@ -54,7 +54,7 @@ def test_robust_prediction_leans_less_towards_harmonics(rate):
 @pytest.mark.parametrize("rate", [8000.0, 22050.0, 48000.0])
 def test_a_tone_lands_in_its_band_and_none_lies_above_half_the_rate(rate):
     tone = np.sin(2 * np.pi * 1234 * np.arange(int(rate) // 10) / rate)
-    (bands,) = frames.band_powers(tone, rate, np.array([10]))
+    (bands,) = frames.band_powers(tone.astype("f"), rate, np.array([10]))
     assert abs(np.average(np.arange(BANDS), weights=bands) - hertz_to_band(1234)) < 0.15
     assert_array_equal(bands[band_to_hertz(np.arange(BANDS)) > rate / 2], 0)
 
@@ -90,5 +90,5 @@ def test_clipped_excerpts_are_restored_and_others_left_alone(rate, bottom):
 
     clipped = signal.clip(bottom, 0.35)
     before = np.array([np.corrcoef(clipped[slice(*span)], signal[slice(*span)])[0, 1] for span in spans])
-    assert_allclose(list(likeness(signal)), 1, atol=1e-12)
+    assert_allclose(list(likeness(signal)), 1, atol=1e-10)
     assert np.mean(1 - np.array(list(likeness(clipped)))) < 0.25 * np.mean(1 - before)

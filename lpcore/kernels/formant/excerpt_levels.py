@@ -1,4 +1,4 @@
-"""Bringing excerpts to one level, and finding those that are silent, not finite or clipped."""
+"""Copying excerpts at one level, and finding those that are silent, not finite or clipped."""
 
 import numpy as np
 
@@ -25,68 +25,67 @@ _LEAST_CLIPPED = 0.003  # of the samples
 
 
 @kernel(inner=True)
-def _extend(x: Array, first: int, stop: int, reach: int) -> None:
-    """Fill the outside of [first, stop) with the nearest samples' mean, so that an offset makes no step."""
-    count = min(reach, stop - first)
-    if first > 0:
-        total = 0.0
-        for i in range(count):
-            total += x[first + i] / count
-        for i in range(first):
-            x[i] = total
-    if stop < x.size:
-        total = 0.0
-        for i in range(count):
-            total += x[stop - 1 - i] / count
-        for i in range(stop, x.size):
-            x[i] = total
-
-
-@kernel(inner=True)
-def _is_constant(x: Array) -> bool:
-    i = 1
-    while i < x.size and x[i] == x[0]:
-        i += 1
-    return i >= x.size
+def _fill(out: Array, like: Array) -> None:
+    """Fill with the mean of other samples, or with zero if there are none."""
+    mean = 0.0
+    for i in range(like.size if out.size else 0):
+        mean += like[i] / like.size
+    for i in range(out.size):
+        out[i] = mean
 
 
 @kernel
 def level_excerpts(
-    samples: Array, edges: Array, recorded: Array, spans: Array, reach: int, status: Array, clipped: Array
+    signal: Array,
+    rows: tuple[int, int],
+    spans: Array,
+    window: int,
+    edges: Array,
+    samples: Array,
+    status: Array,
+    clipped: Array,
 ) -> None:
-    """Scale each excerpt to run from -1 to 1, in place. One whose status is not OK becomes zeros.
+    """Copy some rows' spans of a signal, with half a window on either side, scaled to run from -1 to 1.
 
-    edges: (n + 1,), multiples of LANES. recorded, spans: (n, 2), from the excerpt's start, the part that
-    holds samples and the vowel. status: (n,), read and written. clipped: (n, 2), whether at the bottom and at
-    the top.
+    Each goes to samples[edges[row] : edges[row + 1]]. One whose status (read and written) is not OK becomes
+    zeros, and the others must have LANES samples. clipped: (n, 2), whether at the bottom and at the top.
     """
-    for row in range(status.size):
-        x = samples[edges[row] : edges[row + 1]]
-        lowest, highest = 0.0, 0.0
+    for row in range(rows[0], rows[1]):
+        out, start, end = samples[edges[row] : edges[row + 1]], spans[row, 0], spans[row, 1]
+        origin = start - window // 2
+        first, stop = max(origin, 0), min(origin + out.size, signal.size)
+        lowest = highest = 0.0
         if status[row] == OK:
-            _extend(x, recorded[row, 0], recorded[row, 1], reach)
             low, high, spoiled = splat(np.inf), splat(-np.inf), splat(0.0)
-            for i in range(0, x.size, LANES):
-                value = load(x, i)
+            for i in range(first, stop, LANES):
+                value = load(signal, min(i, stop - LANES))  # the last vector overlaps the one before
                 low, high, spoiled = minimum(value, low), maximum(value, high), fma(value, 0.0, spoiled)
             lowest, highest = lane_min(low), lane_max(high)
+            differing = start + 1
+            while differing < end and signal[differing] == signal[start]:
+                differing += 1
             if lane_sum(spoiled) != 0.0:
                 status[row] = NONFINITE
-            elif highest - lowest < 1e-300 or _is_constant(x[spans[row, 0] : spans[row, 1]]):
+            elif differing == end or highest - lowest < 1e-300:
                 status[row] = SILENT
         if status[row] != OK:
-            for i in range(0, x.size, LANES):
-                store(x, i, 0.0)
+            _fill(out, out[:0])
             continue
 
         middle, scale = 0.5 * highest + 0.5 * lowest, 1.0 / (0.5 * highest - 0.5 * lowest)
         at_bottom = near_bottom = at_top = near_top = splat(0.0)
-        for i in range(0, x.size, LANES):
-            value = (load(x, i) - middle) * scale
-            store(x, i, value)
+        for i in range(first, stop, LANES):
+            at = min(i, stop - LANES)
+            value = (load(signal, at) - middle) * scale
+            store(out, at - origin, value)
             at_bottom += select(value <= -RAIL, 1.0, 0.0)
-            near_bottom += select((value <= -_NEAR_RAIL) & (value > -RAIL), 1.0, 0.0)
+            near_bottom += select(value <= -_NEAR_RAIL, 1.0, 0.0)
             at_top += select(value >= RAIL, 1.0, 0.0)
-            near_top += select((value >= _NEAR_RAIL) & (value < RAIL), 1.0, 0.0)
-        clipped[row, 0] = lane_sum(at_bottom) > max(lane_sum(near_bottom), _LEAST_CLIPPED * x.size)
-        clipped[row, 1] = lane_sum(at_top) > max(lane_sum(near_top), _LEAST_CLIPPED * x.size)
+            near_top += select(value >= _NEAR_RAIL, 1.0, 0.0)
+        enough = _LEAST_CLIPPED * out.size
+        clipped[row, 0] = lane_sum(at_bottom) > max(lane_sum(near_bottom - at_bottom), enough)
+        clipped[row, 1] = lane_sum(at_top) > max(lane_sum(near_top - at_top), enough)
+        # Beyond its ends the signal stays at the level that it has there, so that an offset makes no step.
+        recorded = out[first - origin : stop - origin]
+        _fill(out[: first - origin], recorded[: window // 2])
+        _fill(out[stop - origin :], recorded[-(window // 2) :])

@@ -7,7 +7,7 @@ a heavy-tailed excitation) fits the free ringing between the pulses instead.
 
 from typing import NamedTuple
 
-from lpcore.kernels.formant.selective_lp import lowest_poles
+from lpcore.kernels.formant.selective_lp import Scratch, lowest_poles, widen
 from lpcore.kernels.lp.covariance import least_squares
 from lpcore.kernels.lp.status import VANISHED
 from lpcore.kernels.signal.offset import remove_offset
@@ -18,41 +18,47 @@ from lpcore.kernels.simd.vector import LANES, broadcast, fma, get, put, splat
 _ROUNDS = 3
 
 
-class Decimator(NamedTuple):
-    """Takes a frame to a lower rate: output i is the samples from `firsts[i]` on, times `taps[i]`."""
+class RobustFit(NamedTuple):
+    """How a frame is taken to a lower rate, and weighed there.
 
+    Its new sample i is the old ones from `offset + firsts[i]` on, times `taps[i]`.
+    """
+
+    offset: int
     firsts: Array
-    taps: Array  # (outputs, taps)
+    taps: Array
+    rate: float  # the new one
+    taper: Array  # sums to 1, and is shorter than the new frame by the order, which is 3 or more
+    circle: Array  # the first guess of the roots
 
 
 @kernel(inner=True)
-def _decimate(block: Array, decimator: Decimator, out: Array) -> None:
-    for i in range(decimator.firsts.size):
-        first, taps = decimator.firsts[i], decimator.taps[i]
-        a = b = c = d = splat(0.0)
+def _decimate(block: Array, fit: RobustFit, out: Array) -> None:
+    for i in range(fit.firsts.size):
+        first, taps = fit.firsts[i], fit.taps[i]
+        a = b = c = d = splat(0.0, block)
         for j in range(taps.size):  # four sums in rotation, so that none waits for the one before
             a, b, c, d = b, c, d, fma(get(block, first + j), broadcast(taps, j), a)
         put(out, i, (a + b) + (c + d))
 
 
 @kernel(inner=True)
-def _weighted_covariances(
-    x: Array, weights: Array, count: int, order: int, scaled: Array, matrix: Array
-) -> None:
-    """The lower triangle of Σ weights[n] x[n - i] x[n - j], four columns to a pass."""
-    for i in range(order + 1):
-        for n in range(count):
-            put(scaled, n, get(weights, n) * get(x, order + n - i))
-        for j in range(0, i + 1, 4):
-            a = b = c = d = splat(0.0)
-            at = order - min(j + 3, order)
-            for n in range(count):
-                value = get(scaled, n)
-                a, b = fma(value, get(x, at + n + 3), a), fma(value, get(x, at + n + 2), b)
-                c, d = fma(value, get(x, at + n + 1), c), fma(value, get(x, at + n), d)
-            sums = a, b, c, d
-            for step in range(4):
-                put(matrix, i * (order + 1) + order - at - 3 + step, sums[step])
+def _weighted_covariances(x: Array, weights: Array, count: int, order: int, matrix: Array) -> None:
+    """The lower triangle of Σ weights[n] x[n - i] x[n - j], in tiles of two rows by four columns."""
+    for row in range(0, order + 1, 2):
+        i = min(row, order - 1)  # the last tiles overlap those before them
+        for column in range(0, i + 2, 4):
+            j = min(column, order - 3)
+            a = b = c = d = e = f = g = h = splat(0.0)
+            for n in range(order, order + count):
+                weight = get(weights, n - order)
+                upper, lower = weight * get(x, n - i), weight * get(x, n - i - 1)
+                x0, x1, x2, x3 = get(x, n - j), get(x, n - j - 1), get(x, n - j - 2), get(x, n - j - 3)
+                a, b, c, d = fma(upper, x0, a), fma(upper, x1, b), fma(upper, x2, c), fma(upper, x3, d)
+                e, f, g, h = fma(lower, x0, e), fma(lower, x1, f), fma(lower, x2, g), fma(lower, x3, h)
+            sums = a, b, c, d, e, f, g, h
+            for step in range(8):
+                put(matrix, (i + step // 4) * (order + 1) + j + step % 4, sums[step])
 
 
 @kernel(inner=True)
@@ -72,36 +78,27 @@ def _reweigh(x: Array, predictor: Array, order: int, taper: Array, errors: Array
 
 
 @kernel
-def robust_rows(
-    source: Array,
-    starts: Array,
-    decimator: Decimator,
-    taper: Array,
-    circle: Array,
-    rate: float,
-    out: Array,
-    work: Array,
-    picked: Array,
-) -> None:
-    """out: (frames, 2 × POLES), from frames that the decimator takes to this rate and to order + len(taper)
-    samples. The order is 3 or more, and the taper sums to 1.
-    """
-    length = decimator.firsts.size
-    order = length - taper.size
+def robust_rows(source: Array, starts: Array, fit: RobustFit, out: Array, scratch: Scratch) -> None:
+    """out: (frames, 2 × POLES), the `lowest_poles` of each frame."""
+    block, decimated = scratch.single[0], scratch.single[1]
+    work = scratch.double
     x, weights, spare, matrix, predictor = work[0], work[1], work[2], work[3], work[4]
-    no_window = taper[:0]
-    for first in range(0, starts.size, LANES):
-        count = min(LANES, starts.size - first)
-        pick_rows(starts, first, count, picked)
-        gather(source, picked, decimator.firsts[-1] + decimator.taps.shape[1], no_window, spare)
-        _decimate(spare, decimator, x)
-        remove_offset(x, length, no_window, float(length))
-        for n in range(taper.size):
-            put(weights, n, broadcast(taper, n))
-        for round_ in range(_ROUNDS):
-            if round_:
-                _reweigh(x, predictor, order, taper, spare, weights)
-            _weighted_covariances(x, weights, taper.size, order, spare, matrix)
-            least_squares(matrix, order, get(matrix, 0) * VANISHED, predictor)
-        lowest_poles(predictor, order, rate, circle, spare, x)
-        write_rows(x, out, first, count)
+    length, taper, no_window = fit.firsts.size, fit.taper, block[:0]
+    order = length - taper.size
+    for first in range(0, starts.size, 2 * LANES):
+        count = min(2 * LANES, starts.size - first)
+        pick_rows(starts, first, count, scratch.picked)
+        gather(source[fit.offset :], scratch.picked, fit.firsts[-1] + fit.taps.shape[1], no_window, block)
+        _decimate(block, fit, decimated)
+        remove_offset(decimated, length, no_window, float(length))
+        for lane in range(0, count, LANES):
+            widen(decimated, lane, length, x)
+            for n in range(taper.size):
+                put(weights, n, broadcast(taper, n))
+            for round_ in range(_ROUNDS):
+                if round_:
+                    _reweigh(x, predictor, order, taper, spare, weights)
+                _weighted_covariances(x, weights, taper.size, order, matrix)
+                least_squares(matrix, order, get(matrix, 0) * VANISHED, predictor)
+            lowest_poles(predictor, order, fit.rate, fit.circle, spare, x)
+            write_rows(x, out, first + lane, min(LANES, count - lane))

@@ -16,11 +16,12 @@ from lpcore.kernels.signal.fft import Plan, block_power
 from lpcore.kernels.signal.offset import remove_offset
 from lpcore.kernels.simd.compile import Array, kernel
 from lpcore.kernels.simd.lanes import gather, pick_rows, write_rows
-from lpcore.kernels.simd.vector import LANES, broadcast, fma, get, put, select, splat
+from lpcore.kernels.simd.vector import LANES, broadcast, fma, get, load, put, select, splat
 
 LAGS = 12
 POLES = 4  # kept of each analysis: where one of the lowest three is spurious, F3 is the fourth
 _PART = 2 * LAGS * LANES  # of scratch: room for the complex roots of the highest order
+DOUBLE_VECTORS = 520  # enough, at any rate, for the bins below the highest ceiling or a decimated frame
 
 
 class Transform(NamedTuple):
@@ -49,6 +50,21 @@ class Analyses(NamedTuple):
     tops: Array  # hertz
     cosines: Array  # (ceilings, bins, LAGS)
     circles: Array  # the first guess of the roots
+
+
+class Scratch(NamedTuple):
+    """Spectra and filters take single precision, with twice the lanes. Prediction needs double."""
+
+    single: Array  # (2, room for two windows)
+    double: Array  # (5, DOUBLE_VECTORS × LANES)
+    picked: Array  # (2 × LANES,)
+
+
+@kernel(inner=True)
+def widen(single: Array, lane: int, count: int, double: Array) -> None:
+    """Half the lanes of a block's first vectors, from this lane on, as a block in double precision."""
+    for i in range(count):
+        put(double, i, load(single, 2 * LANES * i + lane))
 
 
 @kernel(inner=True)
@@ -110,16 +126,15 @@ def selective_rows(
     analyses: Analyses,
     bands: Array,
     poles: Array,
-    work: Array,
-    picked: Array,
+    scratch: Scratch,
 ) -> None:
     """bands: (frames, bands). poles: (frames, ceilings × 2 × POLES), or no rows to skip the prediction."""
-    block, power, results = work[0], work[1], work[2]
+    block, power = scratch.single[0], scratch.single[1]
     window, size = transform.window, 2 * transform.plan[1].size
-    for first in range(0, starts.size, LANES):
-        count = min(LANES, starts.size - first)
-        pick_rows(starts, first, count, picked)
-        gather(source, picked, window.size, window, block)
+    for first in range(0, starts.size, 2 * LANES):
+        count = min(2 * LANES, starts.size - first)
+        pick_rows(starts, first, count, scratch.picked)
+        gather(source, scratch.picked, window.size, window, block)
         remove_offset(block, window.size, window, transform.area)
         # Wrapping a long frame around samples its spectrum less finely, which is all that short lags need.
         for i in range(size, window.size):
@@ -127,11 +142,13 @@ def selective_rows(
         block_power(block, min(window.size, size), transform.plan, power)
 
         for band in range(filterbank.firsts.size):
-            weights, total = filterbank.weights[band], splat(0.0)
+            weights, total = filterbank.weights[band], splat(0.0, power)
             for i in range(filterbank.counts[band]):
                 total = fma(get(power, filterbank.firsts[band] + i), broadcast(weights, i), total)
-            put(results, band, total)
-        write_rows(results, bands, first, count)
-        if poles.shape[0]:
-            _poles(power, analyses, results, block)
-            write_rows(results, poles, first, count)
+            put(block, band, total)
+        write_rows(block, bands, first, count)
+        for lane in range(0, count if poles.shape[0] else 0, LANES):
+            wide_power, results = scratch.double[0], scratch.double[1]
+            widen(power, lane, analyses.emphasis.size, wide_power)
+            _poles(wide_power, analyses, results, scratch.double[2])
+            write_rows(results, poles, first + lane, min(LANES, count - lane))
