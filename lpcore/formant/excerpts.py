@@ -48,6 +48,7 @@ def cut_excerpts(signals: Sequence[Array], rate: float, spans: Array) -> Excerpt
     for row in np.flatnonzero(clipped.any(axis=1)):
         excerpt, (at_bottom, at_top) = samples[edges[row] : edges[row + 1]], clipped[row]
         lost = (at_bottom & (excerpt <= -RAIL)) | (at_top & (excerpt >= RAIL))
-        if lost.mean() <= _MOST_CLIPPED:
+        # The peaks of an exactly periodic signal are equally high too, but they are not flat.
+        if (lost[1:] & lost[:-1]).any() and lost.mean() <= _MOST_CLIPPED:
             excerpt[:] = declip(excerpt, lost, rate)
     return Excerpts(samples, rate, edges[:-1], lengths, status)
