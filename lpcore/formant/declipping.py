@@ -6,8 +6,7 @@ from lpcore.checks import Array, Floats
 from lpcore.kernels.formant.janssen import restore_stretches
 from lpcore.lp.prediction import lpc
 
-# Chosen on clipped copies of speechocean's vowels, by the distance of the restored spectra from the true
-# ones.
+# Chosen on clipped copies of speechocean's vowels, by the error of the restored spectra.
 _ORDER_SECONDS, _HIGHEST_ORDER = 0.00125, 64
 _FRAME_SECONDS, _HOP_SECONDS = 0.064, 0.024
 _ROUNDS = 5

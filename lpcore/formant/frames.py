@@ -23,8 +23,7 @@ from lpcore.kernels.signal.fft import plan
 from lpcore.kernels.simd.vector import LANES, aligned
 from lpcore.lp.poles import starting_circle
 
-# In Praat's sense: the frequency below which five formants are expected. From a large man's to a small
-# child's.
+# In Praat's sense: the frequency below which five formants are expected, from a man's to a child's.
 CEILINGS = np.geomspace(4400, 7600, 7).round(-1)
 ANALYSES = len(CEILINGS) + 1  # the last is robust prediction
 

@@ -20,8 +20,7 @@ _HIGH_F1, _HIGHEST_F1 = 6.5, 1200.0  # per log of the excess
 _TRIM = 0.3  # of the weight, at each end
 _NEAR = 150.0  # hertz between a formant and the robust pole that refines it
 
-# A value is kept as a label if the ceilings agree within this share of it, and its pole is no broader than
-# this.
+# A value becomes a label if the ceilings agree within this share of it, and its pole is sharp enough.
 _WIDEST_SPREAD = 0.035
 _BROADEST = np.array([300, 400, 550])  # hertz
 

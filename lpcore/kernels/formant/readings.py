@@ -23,14 +23,14 @@ SUPPORT_REACH = 2  # bands, within which a pole makes a formant likelier
 READINGS = 3
 PEAKS = 3  # of each formant, from which readings are made
 
-# The next four were chosen on held-out simulation.
 _GAP = 2  # bands, at least, between the peaks of two formants
 # A peak this many bands from the track so far loses one unit of log probability; one twice as far, four.
+# Not fitted: from the middle to a side anchor a diphthong's F2 moves some 20 bands, which must stay possible.
 _SIDE_LEEWAY, _POINT_LEEWAY, _RUNNER_UP_LEEWAY = 10.0, 6.0, 3.0
 _DISORDER = 50.0  # the log odds against formants that are out of order
 _WORST_RUNNER_UP = 14.0  # log odds against it, beyond which it is not worth showing
 
-_MIDDLE = 1  # the slot of the middle anchor
+_ANCHORS, _MIDDLE = 3, 1  # the first slots are the anchors, in order of time
 _HERTZ = band_to_hertz(np.arange(BANDS))
 
 
@@ -95,11 +95,9 @@ def _best_readings(logits: Array, peaks: Array, chosen: Array) -> int:
     for reading in range(READINGS):
         best = lowest
         for choice in range(PEAKS**3):
-            f1, f2, f3 = (
-                peaks[0, choice % PEAKS],
-                peaks[1, choice // PEAKS % PEAKS],
-                peaks[2, choice // PEAKS**2],
-            )
+            f1 = peaks[0, choice % PEAKS]
+            f2 = peaks[1, choice // PEAKS % PEAKS]
+            f3 = peaks[2, choice // PEAKS**2]
             score = float(logits[0, f1]) + logits[1, f2] + logits[2, f3]
             if min(f2 + FIRST_BANDS[1] - f1, f3 + FIRST_BANDS[2] - f2 - FIRST_BANDS[1]) < _GAP:
                 score -= _DISORDER
@@ -145,10 +143,8 @@ def _refine(evidence: Evidence, token: int, slot: int, formant: int, place: floa
     for pole in range(evidence.places.shape[2]):
         distance = evidence.places[token, slot, pole] - place
         if abs(distance) < POLE_REACH:
-            weight = (
-                evidence.trust[token, slot, formant, pole // POLES] * evidence.strengths[token, slot, pole]
-            )
-            weight *= _biweight(distance, POLE_REACH)
+            trust = evidence.trust[token, slot, formant, pole // POLES]
+            weight = trust * evidence.strengths[token, slot, pole] * _biweight(distance, POLE_REACH)
             total += weight
             moment += weight * distance
             breadth += weight * evidence.breadths[token, slot, pole]
@@ -159,7 +155,7 @@ def _refine(evidence: Evidence, token: int, slot: int, formant: int, place: floa
 def _guide(tracks: Array, shares: Array, slot: int, formant: int) -> float:
     """Where a formant is expected at a slot: on the lines between the anchors, and level beyond them."""
     middle = tracks[_MIDDLE, formant]
-    if slot < 3:
+    if slot < _ANCHORS:
         return middle
     side = 0 if shares[slot] < shares[_MIDDLE] else 2
     way = min((shares[slot] - shares[_MIDDLE]) / (shares[side] - shares[_MIDDLE]), 1.0)
@@ -177,6 +173,9 @@ def follow_readings(evidence: Evidence, places: Array, breadths: Array, peaks: A
             tracks = places[token, reading]
             for turn in range(tracks.shape[0]):
                 slot = 1 - turn if turn < 2 else turn  # the middle anchor comes first
+                leeway = _SIDE_LEEWAY if slot < _ANCHORS else _POINT_LEEWAY
+                if reading:  # held tightly, or it would slide back to the best reading
+                    leeway = _RUNNER_UP_LEEWAY
                 below = 0.0
                 for formant in range(3):
                     first = FIRST_BANDS[formant]
@@ -185,9 +184,6 @@ def follow_readings(evidence: Evidence, places: Array, breadths: Array, peaks: A
                     else:
                         peak = chosen[reading, formant]
                         if slot != _MIDDLE:
-                            leeway = (
-                                _RUNNER_UP_LEEWAY if reading else _SIDE_LEEWAY if slot < 3 else _POINT_LEEWAY
-                            )
                             guide = _guide(tracks, evidence.shares[token], slot, formant) - first
                             lowest = math.ceil(below) + _GAP - first
                             peak = _peak_near(evidence.logits[token, slot, formant], guide, leeway, lowest)
