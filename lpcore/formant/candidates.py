@@ -21,8 +21,8 @@ from lpcore.parallel import run_each
 MIN_RATE = 6000
 MAX_POINTS = 1000
 
-# Losing a real vowel is worse than measuring a noise, so only a firm verdict counts.
-_LEAST_VOWEL_PROBABILITY = 0.3
+# One training token in 25 is no vowel, so even odds already take strong evidence.
+_LEAST_VOWEL_PROBABILITY = 0.5
 # Rough costs in nanoseconds. A block of tokens is long enough to hide its Python, and fits the cache.
 _SLOT_NS, _SAMPLE_NS, _BLOCK_NS = 12_000, 2, 6_000_000
 

@@ -7,6 +7,7 @@ from scipy.special import logit
 
 from lpcore.checks import Array, Floats
 from lpcore.formant.candidates import Candidates
+from lpcore.formant.frames import CEILINGS
 from lpcore.formant.inputs import pole_strength
 from lpcore.formant.network import Weights, decode
 from lpcore.kernels.formant.band_scale import band_to_hertz, hertz_to_band
@@ -23,6 +24,14 @@ from lpcore.kernels.formant.readings import (
 LOG_WEIGHT_LIMIT = 8.0  # on the weights that the network gives to each analysis and to its own estimate
 USUAL_BREADTH = 5.0  # the log bandwidth that an output of 0 stands for
 
+# On a voice unlike those in training the network is surer than it should be, above all of F1 at a high pitch.
+# So a sharp pole on which the analyses agree makes each formant up to so many times likelier. These round
+# numbers were picked on half of Hillenbrand's speakers and on synthetic vowels.
+_CONSENSUS_ODDS = np.array([[1000], [100], [100]], np.float32)
+_VOTES = np.array([0.7 / len(CEILINGS)] * len(CEILINGS) + [0.3], np.float32)  # robust prediction is last
+_CONSENSUS_REACH = 10  # bands from the network's own peak; further off, a sharp pole is another resonance
+_NEARBY = (abs(np.arange(BINS) - np.arange(BINS)[:, None]) <= _CONSENSUS_REACH).astype(np.float32)
+
 
 class Readings(NamedTuple):
     """Tokens at their points, before calibration."""
@@ -34,15 +43,23 @@ class Readings(NamedTuple):
     ceiling: Array  # (n,): the index of the ceiling with the most weight in the middle
 
 
+def _support(places: Array, strengths: Array, trust: Array) -> Array:
+    """(n, slots, 3, BINS): how much the poles speak for each band, given trust (n, slots, 3, analyses)."""
+    rows = len(places) * places.shape[1]
+    support = np.zeros((rows, 3, BINS), np.float32)
+    add_support(places.reshape(rows, -1), strengths.reshape(rows, -1), trust.reshape(rows, 3, -1), support)
+    return support.reshape(*trust.shape[:-1], BINS)
+
+
 def _evidence(candidates: Candidates, logits: Array, analyses: Array, own: Array) -> Evidence:
-    """Multiply the network's distributions by the support of the poles that it trusts."""
-    shape, rows = candidates.shares.shape, candidates.shares.size
+    """Multiply the network's distributions by the support of the poles that it trusts, or that agree."""
+    shape = candidates.shares.shape
     frequencies, bandwidths = np.moveaxis(candidates.poles, -2, 0).astype(np.float32, order="C")
     places, strengths = hertz_to_band(frequencies), pole_strength(bandwidths)
     trust = np.exp(analyses.clip(-LOG_WEIGHT_LIMIT, LOG_WEIGHT_LIMIT)).reshape(*shape, 3, -1)
-    support = np.ones((rows, 3, BINS), np.float32)
-    add_support(places.reshape(rows, -1), strengths.reshape(rows, -1), trust.reshape(rows, 3, -1), support)
-    logits = logits.reshape(*shape, 3, BINS) + np.log(support, out=support).reshape(*shape, 3, BINS)
+    logits = logits.reshape(*shape, 3, BINS) + np.log(1 + _support(places, strengths, trust))
+    consensus = _support(places, strengths, np.tile(_VOTES, (*shape, 3, 1)))
+    logits += np.log(1 + _CONSENSUS_ODDS * consensus**2 * _NEARBY[logits.argmax(axis=-1)])
     logits -= logits.max(axis=-1, keepdims=True)
     own_weight = np.exp(own[..., :3].clip(-LOG_WEIGHT_LIMIT, LOG_WEIGHT_LIMIT))
     return Evidence(

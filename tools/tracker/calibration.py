@@ -47,7 +47,9 @@ def calibrate(arrays: dict[str, Array], held_out: Examples) -> dict[str, Array]:
     truth = np.tile(vowels.formants[:, :, : len(ANCHORS), 0].reshape(-1, len(ANCHORS), 3), (2, 1, 1))
     errors = abs(found.frequencies[:, 0] - truth)
 
-    whole = np.isfinite(truth).all(axis=(1, 2))
+    # The confidence is fitted on the real vowels alone, as simulation holds many voices that nobody has.
+    real = np.tile(vowels.origin.repeat(TOKENS), 2) == Origin.REAL
+    whole = real & np.isfinite(truth).all(axis=(1, 2))
     right = (errors <= 0.1 * truth).all(axis=(1, 2))
     model = LogisticRegression().fit(found.odds[whole, None], right[whole])
     confidence = np.r_[model.intercept_, model.coef_[0]]

@@ -81,7 +81,7 @@ def _peak(logs: Tensor) -> Tensor:
 def read(outputs: Tensor, poles: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Log distributions (..., 3, BINS), and the band and log bandwidth of each one's refined peak.
 
-    This is `lpcore.formant.decoding` for single points, in a form that has gradients.
+    This is `lpcore.formant.decoding` for single points and without the poles' consensus, with gradients.
     """
     logits, analyses, own = outputs.split(OUTPUTS, dim=-1)
     trust = analyses.unflatten(-1, (3, ANALYSES)).clamp(-LOG_WEIGHT_LIMIT, LOG_WEIGHT_LIMIT).exp()
