@@ -7,7 +7,7 @@ import numpy as np
 import lpcore
 from lpcore.checks import Array, Floats
 from lpcore.signal.levels import FRAME_RATE, vowel_band_levels
-from lpcore.signal.vowel_finding import find_vowel
+from lpcore.signal.word_vowel import vowel_of_word
 from vowels.io.decoding import AudioError
 from vowels.schema import Status
 
@@ -48,7 +48,7 @@ def locate_vowel(signal: Array, rate: int) -> tuple[float, float]:
     if signal.dtype.kind == "f":  # so that powers neither overflow nor vanish
         signal = np.nan_to_num(signal, posinf=0, neginf=0)
         signal /= abs(signal).max()
-    start, end = map(float, find_vowel(signal, rate))
+    start, end = map(float, vowel_of_word(signal, rate))
     peaks = lpcore.find_vowels(signal, rate) * FRAME_RATE // rate
     lengths = peaks[:, 1] - peaks[:, 0]
     if len(peaks) > 1 and lengths[-1] <= min(_LONGEST_RELEASE_FRAMES, _RELEASE_SHARE * lengths[:-1].sum()):

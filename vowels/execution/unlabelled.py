@@ -11,8 +11,7 @@ import numpy as np
 import lpcore
 from lpcore.checks import Array, Floats
 from lpcore.signal.levels import FRAME_RATE
-from vowels.corpus.source import Source
-from vowels.corpus.token_ids import token_ids
+from vowels.corpus import Source, token_ids
 from vowels.execution.channels import relative_levels, span_means, talkers
 from vowels.execution.contours import Samples
 from vowels.execution.executors import run_tasks
