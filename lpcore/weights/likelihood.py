@@ -16,6 +16,7 @@ from lpcore.weights.scores import split
 
 _MOST_SUM = 1.02  # leaves room for probabilities that were stored in half precision, or with few decimals
 _PIECE = 1 << 16
+_LEAST_MIXED = LEAST_PROBABILITY**2  # met only if all weights vanish; a higher floor would spoil the gradient
 
 
 def check_probabilities(samples: Samples) -> None:
@@ -49,7 +50,7 @@ def search_likelihood(samples: Samples) -> WeightSearch:
     # Adding the weights' sum to the loss puts its minimum where they sum to 1, so bounds are all it needs.
     # einsum, unlike BLAS, gives the same sums on any number of threads.
     def loss(weights: Floats) -> tuple[float, Floats]:
-        mixed = np.maximum(np.einsum("m,ms->s", weights, truth), LEAST_PROBABILITY)
+        mixed = np.maximum(np.einsum("m,ms->s", weights, truth), _LEAST_MIXED)
         value = weights.sum() - np.einsum("s,s->", shares, np.log(mixed))
         return value, 1 - np.einsum("ms,s->m", truth, shares / mixed)
 

@@ -148,11 +148,15 @@ def test_balanced_accuracy_is_scikit_learns(members):
     assert result.objective.max() == pytest.approx(balanced_accuracy_score(y, decided, sample_weight=weight))
 
 
-@pytest.mark.parametrize("members", [1, 3, 30])
-def test_no_weights_have_less_log_loss(members):
+@pytest.mark.parametrize("one_hot", [False, True])
+@pytest.mark.parametrize("members", [1, 3, 8, 30])
+def test_no_weights_have_less_log_loss(members, one_hot):
     scores, y = twin.ensemble("few good", members, 1000, 4)
+    if one_hot:  # then no member gives some samples' true class anything, which counts as 1e-12
+        scores = np.eye(4)[scores.argmax(axis=2)]
     weight = np.random.default_rng(0).random(1000)
     result = search_weights(scores, y, metric="log_loss", sample_weight=weight)
+    scores = np.clip(scores, 1e-12, 1 - 1e-12)
     fused = np.tensordot(result.weights, scores, 1)
     assert result.exhaustive
     assert -result.objective[0] == pytest.approx(log_loss(y, fused, sample_weight=weight))
