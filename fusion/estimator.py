@@ -9,14 +9,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
-from sklearn.utils import Bunch
+from sklearn.utils import Bunch, get_tags
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from classifiers.base import Classifier
 from classifiers.labels import checked_labels, encode_labels, group_numbers
 from classifiers.persistence import State
 from classifiers.weights import row_weights
-from fusion.features import Features, read_features
+from fusion.features import Features, holds_items, read_items, read_table
 from fusion.members import Examples, Member, aligned_scores, parse_members, with_positions
 from fusion.missing import takes_missing, usable_rows
 from fusion.search import Steps
@@ -90,6 +90,8 @@ class Fusion(Classifier, kind="fusion.Fusion"):
     True
     """
 
+    _takes_items = False  # whether `fit` saw no table, but such things as clips
+
     def __init__(
         self,
         estimators: Any,
@@ -129,6 +131,14 @@ class Fusion(Classifier, kind="fusion.Fusion"):
     def _allows_nan(self) -> bool:  # type: ignore[override]
         return any(takes_missing(member.estimator) for member in self._given_members())
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        estimators = [member.estimator for member in self._given_members()]
+        tags.input_tags.sparse = all(
+            hasattr(each, "__sklearn_tags__") and get_tags(each).input_tags.sparse for each in estimators
+        )
+        return tags
+
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"executor": None}  # which can be neither pickled nor copied
 
@@ -164,8 +174,8 @@ class Fusion(Classifier, kind="fusion.Fusion"):
 
         Parameters
         ----------
-        X : (rows, features) array or data frame
-            Whatever the members take, text included. A pandas or polars frame reaches them as one.
+        X : (rows, features) array, sparse matrix or data frame, or a list of clips or texts
+            Whatever the members take. A pandas or polars frame reaches them as one.
         y : (rows,) labels
         groups : (rows,) array, optional
             Such as speakers. Folds hold out whole groups, and members that take groups get them too.
@@ -215,9 +225,15 @@ class Fusion(Classifier, kind="fusion.Fusion"):
         return getattr(self, "feature_names_in_", None)
 
     def _features(self, X: Any, reset: bool) -> Features:
+        if reset:
+            self._takes_items = holds_items(X)
+        if self._takes_items:
+            features = read_items(X)
+            validate_data(self, features.array, reset=reset, skip_check_array=True)
+            return features
         if not reset and self._is_plain(X) and X.shape[1] == self.n_features_in_:
             return Features(X)
-        features = read_features(X, fewest_rows=1 if reset else 0)
+        features = read_table(X, fewest_rows=1 if reset else 0)
         validate_data(self, X, reset=reset, skip_check_array=True)
         return features
 

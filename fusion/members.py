@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn import config_context, get_config
 from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state
-from sklearn.utils.metadata_routing import get_routing_for_object
+from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from fusion.features import Features, column_positions
@@ -46,7 +47,8 @@ def parse_members(estimators: Any, reserved: Any = ()) -> list[Member]:
     for name, estimator, _ in members:
         if names.count(name) > 1 or "__" in name or name in reserved:
             raise ValueError(f"member name {name!r} must be unique, without '__', and not a parameter's name")
-        if not hasattr(estimator, "predict_proba"):
+        # A stack with the default final estimator gains the method only when it is fitted.
+        if not hasattr(estimator, "predict_proba") and not hasattr(estimator, "stack_method"):
             raise ValueError(f"member {name!r} has no predict_proba")
     return members
 
@@ -78,9 +80,27 @@ def seeded(member: Member) -> Member:
     return member._replace(estimator=estimator.set_params(**seeds) if seeds else estimator)
 
 
-def is_search(estimator: Any) -> bool:
+def _is_search(estimator: Any) -> bool:
     """Whether it is a parameter search, such as GridSearchCV."""
     return all(hasattr(estimator, name) for name in ("estimator", "cv", "refit"))
+
+
+def steps_of(estimator: Any) -> list[Any]:
+    """What the features pass through, in order, with pipelines and wrappers opened."""
+    if isinstance(estimator, Pipeline):
+        return [inner for _, step in estimator.steps for inner in steps_of(step)]
+    if isinstance(estimator, FrozenEstimator) or _is_search(estimator):
+        return steps_of(estimator.estimator)
+    return [] if estimator in (None, "passthrough") else [estimator]
+
+
+def _declines(estimator: Any, name: str) -> bool:
+    """Whether `set_fit_request` has said that it wants no "groups" or "sample_weight"."""
+    if get_config()["enable_metadata_routing"]:
+        with suppress(NotImplementedError):  # as AdaBoost raises
+            request = get_routing_for_object(estimator)
+            return isinstance(request, MetadataRequest) and request.fit.requests.get(name) is False
+    return False
 
 
 def _keywords(estimator: Any, name: str) -> list[str]:
@@ -93,9 +113,9 @@ def _keywords(estimator: Any, name: str) -> list[str]:
         return [key for keys in (*earlier, last) for key in keys] if last or name == "groups" else []
     if name == "groups" and "Group" in type(getattr(estimator, "cv", None)).__name__:
         return [name]  # for its splitter
-    if name == "sample_weight" and is_search(estimator):
+    if name == "sample_weight" and _is_search(estimator):
         return _keywords(estimator.estimator, name)
-    return [name] if has_fit_parameter(estimator, name) else []
+    return [name] if has_fit_parameter(estimator, name) and not _declines(estimator, name) else []
 
 
 def _routed(estimator: Any, names: list[str]) -> set[str]:
@@ -126,7 +146,8 @@ def fit_member(member: Member, examples: Examples, rows: Array) -> Member:
     routing = bool(routed) and all(name in routed or not keywords[name] for name in given)
     if routing:
         keywords = {name: [name] if name in routed else [] for name in given}
-    if examples.weights is not None and not keywords["sample_weight"]:
+    unweighted = not keywords.get("sample_weight") and not _declines(steps_of(estimator)[-1], "sample_weight")
+    if examples.weights is not None and unweighted:
         rows = _resampled(rows, examples.y, examples.weights)
 
     arguments = {key: given[name][rows] for name in given for key in keywords[name]}

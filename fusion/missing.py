@@ -4,23 +4,12 @@ from typing import Any
 
 import numpy as np
 from sklearn.compose import ColumnTransformer
-from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import OneHotEncoder, TargetEncoder
 from sklearn.utils import get_tags
 
 from fusion.features import Features, column_positions
-from fusion.members import Member, is_search
+from fusion.members import Member, steps_of
 from lpcore.checks import Array
-
-
-def _steps(estimator: Any) -> list[Any]:
-    """What the features pass through, in order, with pipelines and wrappers opened."""
-    if isinstance(estimator, Pipeline):
-        return [inner for _, step in estimator.steps for inner in _steps(step)]
-    if isinstance(estimator, FrozenEstimator) or is_search(estimator):
-        return _steps(estimator.estimator)
-    return [] if estimator in (None, "passthrough") else [estimator]
 
 
 def _take_missing(steps: list[Any]) -> bool:
@@ -39,12 +28,12 @@ def _take_missing(steps: list[Any]) -> bool:
 
 def takes_missing(estimator: Any) -> bool:
     """Whether values may be missing in all of the estimator's columns."""
-    return _take_missing(_steps(estimator))
+    return _take_missing(steps_of(estimator))
 
 
 def _required_columns(member: Member, X: Features, names: Array | None) -> Array:
     """The columns of X in which the member takes no missing value."""
-    first, *later = _steps(member.estimator)
+    first, *later = steps_of(member.estimator)
     if not isinstance(first, ColumnTransformer):
         return member.columns[:0] if _take_missing([first, *later]) else member.columns
     count, own_names = len(member.columns), None if names is None else names[member.columns]
@@ -56,15 +45,15 @@ def _required_columns(member: Member, X: Features, names: Array | None) -> Array
         except LookupError:  # it picks none, or in a way that it must judge itself
             continue
         left[columns] = False
-        required[columns] |= not _take_missing(_steps(transformer) + later)
-    required[left] = not _take_missing(_steps(first.remainder) + later)
+        required[columns] |= not _take_missing(steps_of(transformer) + later)
+    required[left] = not _take_missing(steps_of(first.remainder) + later)
     return member.columns[required]
 
 
 def usable_rows(members: list[Member], X: Features, names: Array | None) -> Array:
     """(members, rows): whether the member can take the row. Every row must have one that can."""
     if X.missing is None:
-        return np.ones((len(members), len(X.array)), bool)
+        return np.ones((len(members), X.array.shape[0]), bool)
     usable = np.array([~X.missing[:, _required_columns(member, X, names)].any(axis=1) for member in members])
     if len(lost := np.flatnonzero(~usable.any(axis=0))):
         raise ValueError(

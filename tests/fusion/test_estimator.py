@@ -10,12 +10,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.signal import lfilter
+from scipy.sparse import csc_array
 from sklearn import config_context, get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
-from sklearn.ensemble import AdaBoostClassifier, VotingClassifier
+from sklearn.ensemble import AdaBoostClassifier, StackingClassifier, VotingClassifier
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
@@ -35,7 +38,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardSc
 from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import check_estimator
 
-from classifiers import MLP, PNN, Gaussian
+from classifiers import MLP, PNN, Gaussian, LPFeatures
 from fusion import Fusion, linear, majority_vote, search_weights, weighted_majority_vote
 from lpcore import threads
 
@@ -463,3 +466,46 @@ def test_a_model_saved_by_the_first_release_predicts_the_same():
         [0.6264369813, 0.354294858, 0.0192681607],
     ]
     assert_allclose(model.predict_proba(X), released, atol=1e-9)
+
+
+def test_members_may_start_from_clips_of_any_lengths():
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=60)
+    clips = [lfilter([1], [1, 0.8 - 1.6 * k], rng.normal(size=rng.integers(800, 1600))) for k in y]
+    named = [(str(order), make_pipeline(LPFeatures(16000, order, 1), Gaussian())) for order in (2, 4)]
+    model = Fusion(named, weights="equal").fit(clips, y)
+    assert_allclose(
+        model.predict_proba(clips), VotingClassifier(named, voting="soft").fit(clips, y).predict_proba(clips)
+    )
+    assert Fusion(named).fit(clips[1:], y[1:], np.arange(59) % 6).predict(clips[:1]) == y[:1]
+
+
+@pytest.mark.parametrize("form", [list, np.array, pd.Series])
+def test_members_may_start_from_texts(form):
+    X, y = table("pandas")
+    texts = form([f"x{ord(hint[0])}" for hint in X["hint"]])
+    words = make_pipeline(CountVectorizer(), LogisticRegression())
+    assert Fusion([("words", words)]).fit(texts, y).score(texts, y) > 0.7
+
+
+def test_a_sparse_matrix_gives_what_its_dense_form_does():
+    X, y = blobs()
+    X[X < 0] = 0
+    model = Fusion([("all", LogisticRegression()), ("some", LogisticRegression(C=0.01), [0, 2])])
+    expected = model.fit(X, y).predict_proba(X)
+    assert_allclose(model.fit(csc_array(X), y).predict_proba(csc_array(X)), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("wrap", [lambda member: member, partial(make_pipeline, FunctionTransformer())])
+def test_a_member_that_declines_the_weights_does_not_get_them(wrap):
+    X, y = blobs()
+    with config_context(enable_metadata_routing=True):
+        member = wrap(Gaussian().set_fit_request(sample_weight=False))
+        model = Fusion([("only", member)]).fit(X, y, np.arange(len(y)) % 7, np.where(y == "@", 9, 1))
+    assert_allclose(model.predict_proba(X), Gaussian().fit(X, y).predict_proba(X))
+
+
+def test_a_stack_can_be_a_member():
+    X, y = blobs()
+    stack = StackingClassifier([("gaussian", Gaussian())], cv=2)
+    assert_allclose(Fusion([("stack", stack)]).fit(X, y).predict_proba(X), stack.fit(X, y).predict_proba(X))
