@@ -37,6 +37,14 @@ def test_a_table_with_no_token_ids_gets_those_of_a_new_measurement(corpus, table
     assert shown["token"].tolist() == measured["token"][shown.index].tolist()
 
 
+def test_an_interview_with_no_token_ids_gets_those_of_its_tiers(data, tmp_path):
+    folder = data / "textgrids" / "fasttrackpy"
+    measured = vowels.measure(folder / "KY25A_1.wav")
+    vowels.write_table(measured.drop(columns=["token", "audio_folder", "tier"]), tmp_path / "old.csv")
+    shown = vowels.review(tmp_path / "old.csv", tmp_path / "review.html", count=3, audio_folder=folder)
+    assert shown["token"].tolist() == measured["token"][shown.index].tolist()
+
+
 def test_what_cannot_be_reviewed_is_named(corpus, table, tmp_path):
     page = tmp_path / "review.html"
     with pytest.raises(ValueError, match="long table"):
