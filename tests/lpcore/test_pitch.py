@@ -31,6 +31,12 @@ def test_a_voice_is_right_or_empty_in_any_range(floor, ceiling):
     assert np.isnan(found[outside]).all()
 
 
+def test_pure_tones():
+    truth = np.geomspace(62, 990, 300)
+    tones = np.sin(2 * np.pi * truth[:, None] * np.arange(4000) / 16_000)
+    np.testing.assert_allclose(pitch(list(tones), 16_000, [0.125] * 300), truth, atol=2.5)
+
+
 def test_hum_in_a_pause_is_not_a_voice():
     seconds = np.arange(16_000) / 16_000
     hum = 0.002 * (np.sin(2 * np.pi * 61 * seconds) + 0.5 * np.sin(2 * np.pi * 183 * seconds))

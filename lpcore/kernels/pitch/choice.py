@@ -2,9 +2,12 @@
 
 import numpy as np
 
+from lpcore.kernels.pitch.autocorrelation_peaks import PEAKS
 from lpcore.kernels.pitch.cues import (
     CANDIDATES,
     CORRELATION,
+    LEVEL,
+    LOG_PITCH,
     PER_CANDIDATE,
     Analysis,
     Scratch,
@@ -20,6 +23,7 @@ from lpcore.kernels.simd.vector import Vec, broadcast, fma, get, lanes, maximum,
 TOLERANCE = 0.1  # a candidate this close to the pitch is right
 UNITS_AT_ONCE = 4  # every layer's width is a multiple of this
 _WRONG_PITCH_COST = 4.0  # in errors of voicing: no pitch is better than a wrong one
+_TONE_CORRELATION, _TONE_LEVEL = 0.995, 0.5  # the level is 11 dB below the reference, and above hum
 
 
 @kernel(inner=True)
@@ -35,6 +39,23 @@ def _layer(inputs: Array, weights: Array, least: float, outputs: Array) -> None:
             c, d = fma(x, broadcast(weights, at + 2), c), fma(x, broadcast(weights, at + 3), d)
         for offset, total in enumerate((a, b, c, d)):
             put(outputs, unit + offset, maximum(least, total))
+
+
+@kernel(inner=True)
+def _low_tone(scratch: Scratch, likeliest: Vec) -> Vec:
+    """The middle frame's shortest period, up to the likeliest, after which a loud sound repeats exactly.
+
+    NaN if there is none below 200 Hz. The brief frame misreads a low tone, and the network knows no tones.
+    """
+    found, longest = splat(np.nan, likeliest), likeliest * (1.0 + TOLERANCE)
+    is_loud = get(scratch.cues, LEVEL) > _TONE_LEVEL
+    for candidate in range(PEAKS, CANDIDATES):
+        period, first = candidate_period(scratch, candidate), candidate * PER_CANDIDATE
+        is_tone = is_loud & (period < longest) & (get(scratch.cues, first + LOG_PITCH) < 0.0)
+        for side in range(3):
+            is_tone &= get(scratch.cues, first + CORRELATION + side) > _TONE_CORRELATION
+        found, longest = select(is_tone, period, found), select(is_tone, period, longest)
+    return found
 
 
 @kernel(inner=True)
@@ -57,7 +78,9 @@ def _choose(logits: Array, scratch: Scratch, voicing: float) -> Vec:
         odds_against += select(agrees, 0.0, _WRONG_PITCH_COST * odds)
     # The odds of "none" are capped, far above all the others together, so that they cannot overflow.
     odds_against += exp2(-maximum(-10.0, top - get(logits, CANDIDATES)) * np.log2(np.e))
-    return select((odds_for > odds_against) & (correlation >= voicing), period, np.nan)
+    tone = _low_tone(scratch, period)
+    found = select(tone > 0.0, tone, select(odds_for > odds_against, period, np.nan))
+    return select(correlation >= voicing, found, np.nan)
 
 
 @kernel

@@ -38,6 +38,7 @@ CORRELATION = 6  # of the waveform with itself a period later: just before the t
 PER_CANDIDATE = CORRELATION + 3
 # After all candidates' cues come the levels around the time.
 _FIRST_LEVEL, _LEVELS = CANDIDATES * PER_CANDIDATE, 7
+LEVEL = _FIRST_LEVEL + _LEVELS // 2  # at the time itself: 1 at the reference, and 0 at 22 dB below it
 CUES = _FIRST_LEVEL + _LEVELS
 
 _JUMP_COST = 1.0  # of a change of period by its own size, from one frame to the next
@@ -147,17 +148,17 @@ def _describe_candidate(signal: Array, analysis: Analysis, scratch: Scratch, can
 @kernel(inner=True)
 def _describe_levels(signal: Array, short_length: int, scratch: Scratch) -> None:
     """The level at the time, where its reference is 1, and the others beside that one."""
-    cues, width, middle = scratch.cues, lanes(signal), _LEVELS // 2
+    cues, width = scratch.cues, lanes(signal)
     for place in range(_LEVELS):
-        shift = (place - middle) * short_length * 2 // 3 - short_length // 2
+        shift = (place - _LEVELS // 2) * short_length * 2 // 3 - short_length // 2
         for row in range(width):
             power = variance(signal, scratch.centres[row] + shift, short_length, signal)
             cues[(_FIRST_LEVEL + place) * width + row] = power / scratch.references[row]
         put(cues, _FIRST_LEVEL + place, 0.4 * log(abs(get(cues, _FIRST_LEVEL + place)) + _QUIETEST))
-    here = get(cues, _FIRST_LEVEL + middle)
+    here = get(cues, LEVEL)
     for place in range(_LEVELS):
         put(cues, _FIRST_LEVEL + place, get(cues, _FIRST_LEVEL + place) - here)
-    put(cues, _FIRST_LEVEL + middle, fma(here, 0.5, 1.0))
+    put(cues, LEVEL, fma(here, 0.5, 1.0))
 
 
 @kernel(inner=True)
