@@ -21,8 +21,8 @@ from lpcore.parallel import run_each
 MIN_RATE = 6000
 MAX_POINTS = 1000
 
-# One training token in 25 is no vowel, so even odds already take strong evidence.
-_LEAST_VOWEL_PROBABILITY = 0.5
+# The network expects a vowel, as 24 in 25 of its training tokens were; so this much doubt is strong evidence.
+_LEAST_VOWEL_PROBABILITY = 0.6
 # Rough costs in nanoseconds. A block of tokens is long enough to hide its Python, and fits the cache.
 _SLOT_NS, _SAMPLE_NS, _BLOCK_NS = 12_000, 2, 6_000_000
 

@@ -72,12 +72,11 @@ def _run(layers: list[Array], inputs: Array) -> Array:
 def encode(weights: Weights, inputs: Array) -> tuple[Array, Array, Array]:
     """From (n, slots, INPUTS): states (n, slots, STATE), voices (n, VOICE) and the chance (n,) of a vowel."""
     outputs = _run(weights.encoder, inputs)
-    summary = outputs[:, : len(ANCHORS), STATE:].mean(axis=1)
-    return (
-        outputs[..., :STATE].astype(np.float16),
-        summary[:, :VOICE].astype(np.float16),
-        expit(summary[:, VOICE]),
-    )
+    anchors = outputs[:, : len(ANCHORS), STATE:]
+    voices, vowel_odds = anchors[..., :VOICE].mean(axis=1), anchors[..., VOICE]
+    # Half way to the most vowel-like anchor, as a loosely labelled span may be half silence.
+    vowel = expit((vowel_odds.mean(axis=1) + vowel_odds.max(axis=1)) / 2)
+    return outputs[..., :STATE].astype(np.float16), voices.astype(np.float16), vowel
 
 
 def decode(weights: Weights, states: Array, voices: Array, speakers: Array, pooled: Array) -> list[Array]:

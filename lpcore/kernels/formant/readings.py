@@ -23,7 +23,7 @@ SUPPORT_REACH = 2  # bands, within which a pole makes a formant likelier
 READINGS = 3
 PEAKS = 3  # of each formant, from which readings are made
 
-_GAP = 2  # bands, at least, between the peaks of two formants
+_GAP = 4  # bands, at least, between the peaks of two formants; closer ones are one resonance taken twice
 # A peak this many bands from the track so far loses one unit of log probability; one twice as far, four.
 # Not fitted: from the middle to a side anchor a diphthong's F2 moves some 20 bands, which must stay possible.
 _SIDE_LEEWAY, _POINT_LEEWAY, _RUNNER_UP_LEEWAY = 10.0, 6.0, 3.0
