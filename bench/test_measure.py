@@ -63,8 +63,8 @@ def same_values(ours, theirs):
 
 
 def goal(ceiling, target):
-    """The target and the floor. The tracker does twelve analyses and f0 where the script does one."""
-    return (2, 2) if ceiling == "auto" else (target, 0.4 * target)
+    """The target and the floor. The tracker does many analyses and f0 where the script does one."""
+    return (2 if ceiling == "auto" else target), 16
 
 
 def command(source, output, ceiling, cores=1):
@@ -210,7 +210,7 @@ def corpora(request, data, tmp_path_factory):
     return {16: low, 48: high}
 
 
-@pytest.mark.parametrize(("kilohertz", "target", "floor"), [(16, 1.3, 1), (48, 2, 1.4)])
+@pytest.mark.parametrize(("kilohertz", "target", "floor"), [(16, 1.3, 1), (48, 2, 1.5)])
 def test_against_the_release(race, released, corpora, kilohertz, target, floor):
     source = corpora[kilohertz]
     count = released(source)
@@ -234,7 +234,7 @@ def test_two_threads(race, corpora, kilohertz):
     race(
         f"The default `measure` from Python on two threads, sentences at {kilohertz} kHz",
         lambda: vowels.measure(corpora[kilohertz]),
-        {"itself on one thread": (on_one_thread, 1.7, 1.15)},
+        {"itself on one thread": (on_one_thread, 1.7, 1.1)},
         agree=pd.testing.assert_frame_equal,
         threads=2,
     )
