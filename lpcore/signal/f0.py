@@ -61,7 +61,8 @@ def prepare(
     joined = np.empty(bounds[-1], np.float32)
     taps, block = lowpass_taps(rate, _CUTOFF * analysis.rate), padded(round(_LOUDNESS_BLOCK * rate), WIDEST)
     firsts = [0, *accumulate(counts.tolist())]
-    times = Times(*np.empty((3, len(seconds)), np.int64), reference=np.empty(len(seconds)))
+    at, earliest, latest = np.empty((3, len(seconds)), np.int64)
+    times = Times(at, earliest, latest, reference=np.empty(len(seconds)))
 
     def work(first: int, stop: int) -> None:
         buffer = new_buffer(taps, step)

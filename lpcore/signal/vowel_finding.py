@@ -10,7 +10,6 @@ from lpcore import checks
 from lpcore.checks import Array, Floats
 from lpcore.lp.framing import readable
 from lpcore.signal.sonority import STEP, sonority
-from lpcore.signal.word_vowel import vowel_of_word
 
 # Lengths are in frames of `sonority`, and levels in decibels.
 _DIPS = (13, 0.8), (31, 3.8)  # a dip parts two vowels if it is at most so wide, and at least so deep
@@ -117,6 +116,3 @@ def find_vowels(signal: ArrayLike, rate: float) -> Array:
                 found.append(_Peak(first, last, level[peak]))
     edges = [(peak.first, peak.last) for peak in _without_releases(found)]
     return np.rint(np.reshape(edges, (-1, 2)) * STEP * rate).astype(np.int64)
-
-
-find_vowel = vowel_of_word

@@ -81,7 +81,9 @@ class Scratch(NamedTuple):
 def new_scratch(analysis: Analysis) -> Scratch:
     width, longest, peaks = lanes(np.float32), 2 * len(analysis.long.band_weights), len(_STEPS) * PEAKS
     blocks = aligned(5, max(longest, peaks, CUES) * width, zeroed=False, dtype=np.float32)
-    return Scratch(*blocks, *np.empty((2, width), np.int64), np.empty(width))
+    frame, lags, periods, scores, cues = blocks
+    centres, starts = np.empty((2, width), np.int64)
+    return Scratch(frame, lags, periods, scores, cues, centres, starts, references=np.empty(width))
 
 
 @kernel(inline=True)
