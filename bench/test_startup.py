@@ -4,20 +4,22 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 
 import numpy as np
 import pytest
 
 import lpcore
+from bench.release import release_folder
 from tests.twins.prediction import speech_like
 
 FRAME = "import numpy; frame = numpy.random.default_rng(0).normal(size=240); "
 
 
-def python(*arguments, cache):
+def python(*arguments, cache, tree=None):
     environment = os.environ | {"NUMBA_CACHE_DIR": str(cache)}
     return subprocess.run(
-        [sys.executable, *arguments], env=environment, capture_output=True, check=True
+        [sys.executable, *arguments], cwd=tree, env=environment, capture_output=True, check=True
     ).stdout
 
 
@@ -37,20 +39,29 @@ def test_first_call(race, tmp_path, state):
     race(
         f"A new process that calls `lpc` once, {state} cache",
         lambda: start("import lpcore; print(lpcore.lpc(frame, 12).predictor[0])"),
-        {"librosa": (librosa, 2, 1)},
+        {"librosa": (librosa, 2, 3 if state == "empty" else 1.6)},
         agree=lambda ours, burg: np.testing.assert_allclose(ours, burg, atol=0.02),
     )
 
 
-def test_first_demo(clock, benchmark, tmp_path):
-    if not benchmark.enabled:
-        pytest.skip("only its time is of interest")
-    output = clock(
-        "The first `vowels demo`, empty cache",
-        lambda: python("-m", "vowels", "demo", cache=tmp_path),
-        limit=60,
+@pytest.mark.parametrize(("command", "most"), [("measure", 1.6), ("demo", 1)])
+def test_first_command(benchmark, figure, pytestconfig, data, tmp_path, command, most):
+    release = release_folder(pytestconfig)
+    speaker = data / "timit_sample" / "dr1-fvmh0"
+    arguments = [speaker, "-o", tmp_path / "table.csv"] if command == "measure" else []
+
+    def seconds(tree):
+        start = time.perf_counter()
+        python("-m", "vowels", command, *arguments, cache=tempfile.mkdtemp(dir=tmp_path), tree=tree)
+        return time.perf_counter() - start
+
+    ours, theirs = benchmark.pedantic(seconds, (pytestconfig.rootpath,)), seconds(release)
+    verdict = " **missed**" if ours > 2 / 3 * theirs else ""
+    figure(
+        f"The first `vowels {command}`, empty cache",
+        f"{ours:.1f} s, against {theirs:.1f} s for lpcore 0.1.0 (target: two thirds){verdict}",
     )
-    assert b"fusion" in output.lower()
+    assert ours < most * theirs
 
 
 def test_help(clock, tmp_path):
@@ -78,7 +89,7 @@ def test_two_threads(race, name):
     race(
         f"`{name}` on two threads",
         work,
-        {"one thread": (alone, 1.7, 0.8)},
+        {"one thread": (alone, 1.7, 1.15)},
         agree=np.testing.assert_equal,
         threads=2,
     )

@@ -1,4 +1,4 @@
-"""Three short cuts through Numba's compiler, which take a third off the wait on a first call.
+"""Short cuts through Numba's compiler, which take over a third off the wait on a first call.
 
 They lean on its internals, so `compile` takes them only with the versions of Numba that they were tested on.
 """
@@ -6,25 +6,37 @@ They lean on its internals, so `compile` takes them only with the versions of Nu
 import gc
 from typing import Any
 
+from llvmlite import binding as llvm
 from numba import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
 
-class OuterCompiler(Compiler):
-    """Pauses the garbage collector, which would search the compiler's many live objects again and again."""
+class _OuterLibrary(JITCodeLibrary):
+    """Optimises once, when all functions are linked.
 
-    def compile_extra(self, function: Any) -> Any:
-        collecting = gc.isenabled()
-        gc.disable()
-        try:
-            return super().compile_extra(function)
-        finally:
-            if collecting:
-                gc.enable()
+    Numba does it three times, so as to remove the reference counting that kernels do not have.
+    """
+
+    def _optimize_functions(self, module: Any) -> None:
+        """Only put variables in registers, which leaves far less to link."""
+        module.data_layout = self._codegen._data_layout
+        passes = llvm.create_new_module_pass_manager()
+        passes.add_sroa_pass()
+        passes.add_simplify_cfg_pass()
+        passes.run(module, self._codegen._pass_builder())
+
+    def _optimize_final_module(self) -> None:
+        builder = self._codegen._pass_builder()
+        builder.getModulePassManager().run(self._final_module, builder)
 
 
-class _LinkOnlyLibrary(JITCodeLibrary):
+class _InnerLibrary(_OuterLibrary):
+    """Stops at LLVM's intermediate code, which is optimised once it is linked into an outer kernel.
+
+    Numba would optimise it, and make machine code that nothing runs, anew at each level of calls.
+    """
+
     def _optimize_final_module(self) -> None:
         pass
 
@@ -32,14 +44,22 @@ class _LinkOnlyLibrary(JITCodeLibrary):
         self._finalized = True
 
 
-class InnerCompiler(Compiler):
-    """Stops at LLVM's intermediate code, which is optimised once it is linked into an outer kernel.
-
-    Numba would optimise it, and make machine code that nothing runs, anew at each level of calls.
-    """
-
+class OuterCompiler(Compiler):
     def compile_extra(self, function: Any) -> Any:
-        self.state.library = _LinkOnlyLibrary(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library = _OuterLibrary(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        collecting = gc.isenabled()
+        gc.disable()  # it would search the compiler's many live objects again and again
+        try:
+            return super().compile_extra(function)
+        finally:
+            if collecting:
+                gc.enable()
+
+
+class InnerCompiler(Compiler):
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = _InnerLibrary(self.state.targetctx.codegen(), function.__qualname__)
         self.state.flags.no_compile = True
         # Callers find a function by its entry point, which must be a built-in of its own. It is never called.
         result = super().compile_extra(function)._replace(entry_point=[].clear)
