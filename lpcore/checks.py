@@ -59,7 +59,10 @@ def choice(value: Any, name: str, options: Mapping[str, T]) -> T:
 
 def real_array(values: ArrayLike, name: str) -> NDArray[Any]:
     """An array of real numbers with at least one axis, in its own dtype and strides."""
-    array = np.asarray(values)
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise ValueError(f"{name} must be one array, but its rows have unequal lengths") from None
     if array.dtype.kind not in "fiub":
         raise ValueError(f"{name} must hold real numbers, not {array.dtype}")
     if array.ndim == 0:

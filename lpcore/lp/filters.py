@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from lpcore import checks
 from lpcore.checks import Array, Floats
-from lpcore.kernels.lp.emphasis import emphasize_rows
 from lpcore.kernels.lp.filters import CHUNK, Filter, all_pole_lanes, all_pole_rows, inverse_filter
+from lpcore.kernels.signal.pre_emphasis import emphasize_rows
 from lpcore.kernels.simd.vector import LANES, aligned
 from lpcore.lp.framing import readable
 from lpcore.parallel import run_blocks

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike, DTypeLike
 from lpcore import checks, clips
 from lpcore.checks import Array, Floats, Indices
 from lpcore.kernels.lp.analysis import Frames, Results
-from lpcore.kernels.lp.emphasis import Signals, lay_out_frames
 from lpcore.kernels.lp.recursions import CEPSTRUM
+from lpcore.kernels.signal.pre_emphasis import Signals, lay_out_frames
 from lpcore.lp.analysis import METHODS, Analysis, checked_order
 from lpcore.lp.conversion import KINDS, MAX_CEPSTRA
 from lpcore.lp.framing import MAX_LENGTH, MOST_LANES, Window, readable_dtype, window_weights

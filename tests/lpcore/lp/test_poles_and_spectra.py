@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.signal import freqz
 
 import lpcore
-from tests.lpcore.test_conversion import predictors
+from tests.lpcore.lp.test_conversion import predictors
 from tests.twins.prediction import speech_like
 
 

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import lpcore
-from tests.lpcore.test_prediction import KINDS
+from tests.lpcore.lp.test_prediction import KINDS
 from tests.twins import prediction as twin
 
 

@@ -230,6 +230,7 @@ def test_empty_batches():
         (lambda: lpcore.frames(np.ones((500, 2)), 100, 50), "stereo"),
         (lambda: lpcore.lpc(np.ones((500, 2)), spans=[[0, 100]]), "stereo"),
         (lambda: lpcore.lpc(np.ones(50), window=("kaiser", np.nan)), "window holds NaN"),
+        (lambda: lpcore.lpc([np.ones(50), np.ones(60)]), "unequal lengths"),
         (lambda: lpcore.lpc(np.ones(50), 2.5), "integer"),
         (lambda: lpcore.lpc(np.ones(50, complex)), "real"),
         (lambda: lpcore.lpc(np.ones(50), method="yule"), "'burg'"),

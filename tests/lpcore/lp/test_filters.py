@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.signal import lfilter
 
 import lpcore
-from tests.lpcore.test_conversion import predictors
+from tests.lpcore.lp.test_conversion import predictors
 from tests.twins.prediction import speech_like
 
 
