@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,10 +13,17 @@ import classifiers
 import fusion
 import lpcore
 import vowels
+from lpcore.checks import Array
 from lpcore.compilation import compile_signal_kernels, is_cached
 from vowels.recognition.demonstration import synthesize_corpus
 
 _SPEAKERS = 6
+
+
+def _fit_and_predict(estimator: Any, features: Array, labels: Array) -> None:
+    estimator.fit(features, labels)
+    estimator.predict(features)
+    estimator.predict_proba(features)
 
 
 def _classifiers() -> None:
@@ -33,11 +41,9 @@ def _classifiers() -> None:
         classifiers.MLP(solver="gdx", max_epochs=2),
     ]
     for estimator in estimators:
-        precisions = [{"dtype": np.float64}, {"dtype": np.float32}] if hasattr(estimator, "dtype") else [{}]
-        for precision in precisions:
-            estimator.set_params(**precision).fit(features, labels)
-            estimator.predict(features)
-            estimator.predict_proba(features)
+        _fit_and_predict(estimator, features, labels)
+        if "dtype" in estimator.get_params():
+            _fit_and_predict(estimator.set_params(dtype=np.float32), features, labels)
     with_gaps = np.where(features > 2, np.nan, features)
     for covariance in ("pooled", "class"):
         classifiers.Gaussian(covariance).fit(features, labels).predict(with_gaps)
