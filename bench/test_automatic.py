@@ -57,7 +57,7 @@ def test_speed(race, words, praat):
     race(
         "Automatic formants of 1,152 words",
         lambda: tracked(words, words.signals),
-        {"Praat at one ceiling": (one_ceiling, 2, 10), "fasttrackpy": (fast_track, 200, 1000)},
+        {"Praat at one ceiling": (one_ceiling, 2, 22), "fasttrackpy": (fast_track, 200, 2000)},
         agree=agree,
         scale=len(words.signals) / len(some),
     )

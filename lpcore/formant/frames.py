@@ -72,7 +72,7 @@ def _analyses(bins: Floats, rate: float) -> Analyses:
 @lru_cache(8)
 def _tables(rate: float) -> tuple[Transform, Filterbank, Analyses]:
     size = 1 << math.ceil(math.log2(rate / _WIDEST_BIN))
-    bins = np.arange(size // 2 + 1) * (rate / size)
+    bins: Array = np.fft.rfftfreq(size, 1 / rate)
     window = gaussian_window(window_length(rate)).astype(np.float32)
     return (
         Transform(window, float(window.sum()), plan(size // 2, np.float32)),
