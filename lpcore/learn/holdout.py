@@ -11,8 +11,8 @@ from lpcore.checks import Array, Floats
 
 # The most rows of a class in one run. Longer runs would hide whole regions where a table drifts slowly.
 RUN = 64
-# A column that only ever rises or falls, in at least so many steps, is what the table was sorted by.
-_SORTED_STEPS = 16
+# It takes so many changes of a feature to show that the order of the rows follows it.
+_FEWEST_STEPS = 16
 # A sample keeps so many rows of each class, if that takes no more than a quarter of it.
 _FEWEST_OF_A_CLASS = 16
 
@@ -29,22 +29,31 @@ def class_order(labels: Array) -> Array:
     return np.argsort(labels.astype(np.int16) if labels.max() < 2**15 else labels, kind="stable")
 
 
-def _sorted_by_a_feature(rows: Floats, labels: Array, order: Array) -> bool:
+def _follows_a_feature(rows: Floats, labels: Array, order: Array) -> bool:
+    """Whether, within each class, some feature only rises, only falls, or creeps as along a curve.
+
+    It creeps if no step from one row to the next is as long as its deviation within a class. From one source
+    to the next it would jump, as independent values lie 1.4 deviations apart.
+    """
     some = order[:: 1 + len(order) // 1024]
-    values, same_class = rows[some], labels[some[1:]] == labels[some[:-1]]
-    rises = (values[1:] > values[:-1])[same_class].sum(axis=0)
-    falls = (values[1:] < values[:-1])[same_class].sum(axis=0)
-    return bool(((np.minimum(rises, falls) == 0) & (rises + falls >= _SORTED_STEPS)).any())
+    values, own = rows[some].astype(float), labels[some]
+    values = values / np.fmax.reduce(np.abs(values), initial=1e-300)  # so that no square overflows
+    steps = np.diff(values, axis=0)[own[1:] == own[:-1]]
+    rises, falls = (steps > 0).sum(axis=0), (steps < 0).sum(axis=0)
+    _, firsts, sizes = np.unique(own, return_index=True, return_counts=True)
+    values -= (np.add.reduceat(values, firsts) / sizes[:, None]).repeat(sizes, axis=0)
+    creeps = np.abs(steps).max(axis=0, initial=0) < values.std(axis=0)
+    return bool(((creeps | (rises == 0) | (falls == 0)) & (rises + falls >= _FEWEST_STEPS)).any())
 
 
 def positions(labels: Array, rows: Floats | None = None) -> Floats:
     """How far along its own class each row stands, from 0 to 1.
 
-    In a table that is sorted by one of its features, a run would be a region and not a source, so there the
-    positions are random.
+    In a table that is sorted by a feature or written along a curve, a run would be a region and not a source,
+    so there the positions are random.
     """
     order, sizes = class_order(labels), np.bincount(labels)
-    if rows is not None and _sorted_by_a_feature(rows, labels, order):
+    if rows is not None and _follows_a_feature(rows, labels, order):
         shuffled = np.random.default_rng(0).permutation(len(labels))
         order = shuffled[class_order(labels[shuffled])]
     rank = np.empty(len(labels))
@@ -70,7 +79,7 @@ def folds(
         Groups stay whole, unless most rows' classes would then lie in one fold. In that case, and without
         groups, each class is cut into runs of neighbouring rows.
     rows : (rows, features) array, optional
-        Shows whether the table is sorted by a feature, in which case neighbours do not stay together.
+        Shows whether their order follows a feature, in which case neighbours do not stay together.
     rng : Generator, optional
         Deals the groups. By default they are dealt the same way each time.
 

@@ -106,6 +106,27 @@ def test_a_table_sorted_by_a_feature_keeps_its_fine_pattern(estimator):
     assert estimator.fit(rows, squares).score(queries, truth) > 0.87
 
 
+@pytest.mark.parametrize("estimator", [PNN(), CategoryART(random_state=0)], ids=repr)
+def test_spirals_that_are_written_from_end_to_end_are_learned(estimator):
+    angles, y = np.tile(np.linspace(np.pi, 7 * np.pi, 150), 2), np.repeat([-1, 1], 150)
+    curves = np.column_stack([np.cos(angles), np.sin(angles)]) * (angles * y)[:, None]
+    rows, queries = curves + np.random.default_rng(0).normal(0, 0.3, (2, 300, 2))
+    assert estimator.fit(rows, y).score(queries, y) > 0.95
+
+
+@pytest.mark.parametrize("estimator", DEFAULTS, ids=repr)
+def test_remote_classes_that_lie_close_behind_each_other_stay_apart(estimator):
+    def table(rare, seed):
+        rows, labels = blobs(1000, seed=seed, apart=3)
+        remote = np.random.default_rng(seed).normal(size=(2 * rare, 3)) + np.repeat(
+            [[60], [65]], rare, axis=0
+        )
+        return np.vstack([rows, remote]), np.append(labels, np.repeat([4, 5], rare))
+
+    queries, truth = table(50, 1)
+    assert estimator.fit(*table(8, 0)).score(queries[1000:], truth[1000:]) > 0.95
+
+
 @pytest.mark.parametrize("estimator", DEFAULTS, ids=repr)
 @pytest.mark.parametrize(("rows", "rare", "far"), [(2000, 10, 30), (25_000, 8, 30), (3000, 20, 1000)])
 def test_rare_and_remote_classes_stay_apart_and_harm_no_other(estimator, rows, rare, far):

@@ -3,6 +3,7 @@ import tracemalloc
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.metrics import log_loss
 
 from classifiers import PNN
 from lpcore.kernels.learn.kd_tree import sort_into_leaves
@@ -89,6 +90,16 @@ def test_the_spread_is_not_far_behind_the_most_accurate_on_nested_classes(rows, 
         return PNN(spread, scale=True).fit(X[:rows], y[:rows]).score(X[rows:], y[rows:])
 
     assert accuracy("auto") > max(map(accuracy, np.geomspace(0.05, 5, 12))) - 0.03
+
+
+def test_sources_that_tell_nothing_of_each_other_are_still_learned_without_false_certainty():
+    rng = np.random.default_rng(0)
+    y, seen, centers = np.arange(1200) // 10 % 2, np.arange(1200) < 600, rng.normal(size=(120, 20))
+    X, again = centers.repeat(10, axis=0) + rng.normal(0, 0.7, (2, 1200, 20))
+    model = PNN().fit(X[seen], y[seen])
+    best = max(PNN(spread).fit(X[seen], y[seen]).score(again[seen], y[seen]) for spread in (1, 2, 4))
+    assert model.score(again[seen], y[seen]) > best - 0.03
+    assert log_loss(y[~seen], model.predict_proba(X[~seen])) < 1
 
 
 def test_one_far_outlier_does_not_spoil_the_spread():

@@ -24,6 +24,9 @@ _WIDER_GAP, _NARROWER_GAP, _STANDARD_ERRORS = 0.01, 0.03, 1.5
 _LOPSIDED = 0.2
 # Behind is more than this below the best accuracy.
 _AS_ACCURATE = 0.015
+# Held-out runs show no skill if their least loss is above this share of that of guessing by the priors.
+# The spread may then narrow for as long as their loss stays within this multiple of the least.
+_NO_SKILL, _BEARABLE_LOSS = 0.9, 1.25
 
 
 class Ladder(NamedTuple):
@@ -104,9 +107,23 @@ def choose_spread(examples: Examples, scaling: Floats) -> float:
     most = int(np.clip(4e7 / len(examples.rows), 1024, 4096))
     picks = sample_every_class(picks, examples.labels, most, np.random.default_rng(0))
     share = examples.weights_of(picks) / examples.weights_of(picks).sum()
-    ladder = score_ladder(examples, near, picks, per_spread(scaling, widest))
-    losses = share @ ladder.losses
-    if losses.argmin() == RUNGS - 1 and losses[-1] > 0.01:  # the classes' pattern is finer still
-        lower = score_ladder(examples, near, picks, per_spread(scaling, widest * 2 ** (-RUNGS / 2)))
-        ladder = Ladder(*map(np.hstack, zip(ladder, lower, strict=True)))
-    return float(widest * 2 ** (-_best_rung(ladder, examples.labels[picks], share, near.places[picks]) / 2))
+    labels = examples.labels[picks]
+
+    def best_rung(near: Neighbourhoods) -> tuple[float, Floats]:
+        """The rung, and the loss on each."""
+        ladder = score_ladder(examples, near, picks, per_spread(scaling, widest))
+        losses = share @ ladder.losses
+        if losses.argmin() == RUNGS - 1 and losses[-1] > 0.01:  # the classes' pattern is finer still
+            lower = score_ladder(examples, near, picks, per_spread(scaling, widest * 2 ** (-RUNGS / 2)))
+            ladder = Ladder(*map(np.hstack, zip(ladder, lower, strict=True)))
+        return _best_rung(ladder, labels, share, near.places[picks]), share @ ladder.losses
+
+    rung, losses = best_rung(near)
+    guessing = -share @ np.log(np.bincount(labels, share)[labels])
+    if near.reach and losses.min() > _NO_SKILL * guessing:
+        # Nothing carries over from run to run, so the model can only serve rows like those that it has seen.
+        # Single rows show which spread suits those.
+        for_single_rows, _ = best_rung(Neighbourhoods(np.arange(len(near.places), dtype=float), 0.0))
+        narrowest = np.flatnonzero(losses <= _BEARABLE_LOSS * abs(losses.min()))[-1]
+        rung = max(rung, min(for_single_rows, narrowest))
+    return float(widest * 2 ** (-rung / 2))
