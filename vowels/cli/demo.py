@@ -8,12 +8,13 @@ from contextlib import contextmanager
 
 from vowels.cli import common, scores
 
-_COMPILE = "from vowels.recognition.demonstration import compile_classifiers; compile_classifiers()"
+# About half of the compiling, with the weight search. CategoryART and the PNN are left to this process.
+_COMPILE = "from vowels.recognition.demonstration import compile_members as c; c('mlp', 'rbf', 'gaussian')"
 
 
 @contextmanager
 def _compiling_classifiers() -> Iterator[Callable[[], object]]:
-    """Have a second process compile the classifiers' kernels, and yield what waits for it.
+    """Have a second process compile some classifiers' kernels, and yield what waits for it.
 
     A process compiles one kernel at a time, and this one is busy with those for audio. The two meet in the
     kernel cache; whatever the second fails to leave there is compiled here as usual.

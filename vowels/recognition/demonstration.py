@@ -13,6 +13,7 @@ import lpcore
 from lpcore.files import StrPath
 from vowels.recognition.evaluation import evaluate
 from vowels.recognition.extractors.acoustic import AudioFeatures
+from vowels.recognition.members import MEMBERS
 from vowels.recognition.recognizer import Recognizer
 from vowels.recognition.results import Evaluation
 
@@ -50,16 +51,18 @@ def synthesize_corpus(folder: StrPath, speakers: int = 76) -> Path:
     return path
 
 
-def compile_classifiers() -> None:
-    """Train and use a small recogniser, which fills the kernel cache for `demo`'s classifiers."""
+def compile_members(*names: str) -> None:
+    """Train and use a small recogniser of these members, which puts their kernels in the cache."""
     random = np.random.default_rng(0)
     table = pd.DataFrame(random.normal(size=(400, 12))).add_prefix("x")
     table = table.assign(label=np.arange(400) % 10, speaker=np.arange(400) // 100)
-    Recognizer().fit(table).predict(table)
+    Recognizer(members=[member for member in MEMBERS if member.name in names]).fit(table).predict(table)
 
 
 def demo(*, progress: Callable[[str, int, int], None] | None = None) -> Evaluation:
     """`evaluate`, in three folds, on 1,520 synthetic vowels with 76 real speakers' pitch and formants.
+
+    It does without the formant tracker, whose kernels would lengthen a first run by a third.
 
     Parameters
     ----------
@@ -72,4 +75,5 @@ def demo(*, progress: Callable[[str, int, int], None] | None = None) -> Evaluati
     """
     with TemporaryDirectory(prefix="vowels-demo-") as folder:
         corpus = synthesize_corpus(folder)
-        return evaluate(corpus, folds=3, extractors=[AudioFeatures(_COPIES)], progress=progress)
+        features = AudioFeatures(_COPIES, tracker=False)
+        return evaluate(corpus, folds=3, extractors=[features], progress=progress)

@@ -32,7 +32,7 @@ class Problem(NamedTuple):
     @property
     def is_wide(self) -> bool:
         """Whether the features are as many as those of audio."""
-        return self.features >= 100
+        return self.features >= 90
 
 
 class Member(NamedTuple):

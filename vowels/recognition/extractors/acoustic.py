@@ -117,12 +117,16 @@ class AudioFeatures(Extractor, kind="vowels.AudioFeatures"):
     copies : int, optional
         How many times each training token is used, with another vocal tract, other edges or added noise. By
         default 32, falling to 4 for large corpora.
+    tracker : bool
+        False does without the formant tracker, which is quicker. There are then no formants among the
+        features, and every sound is taken for a vowel.
     recipe : {2, 1}
         1 is that of older model files. It has no formants, and 40 ms of context in place of 170 ms.
     """
 
-    def __init__(self, copies: int | None = None, recipe: int = 2) -> None:
+    def __init__(self, copies: int | None = None, tracker: bool = True, recipe: int = 2) -> None:
         self.copies = copies
+        self.tracker = tracker
         self.recipe = recipe
 
     def prepare(self, source: Source, labels: Array) -> None:
@@ -133,7 +137,8 @@ class AudioFeatures(Extractor, kind="vowels.AudioFeatures"):
     def emphasis(self) -> Floats:
         if self.recipe == 1:
             return np.ones(plp.WIDTH)
-        return np.concatenate([np.full(count, deviation) for count, deviation in _EMPHASIS.values()])
+        emphasis = np.concatenate([np.full(count, deviation) for count, deviation in _EMPHASIS.values()])
+        return emphasis if self.tracker else emphasis[: plp.WIDTH + plp.FAR_WIDTH]
 
     def extract(self, source: Source, request: Request) -> Examples:
         copies = 1
@@ -150,6 +155,8 @@ class AudioFeatures(Extractor, kind="vowels.AudioFeatures"):
         values = plp.vowel_features(
             sounds.signals, sounds.rate, sounds.spans, copies, sounds.rows, recipe=self.recipe
         )
+        if not self.tracker:
+            return {"values": values}
         candidates = _candidates(sounds)
         status = _statuses(candidates, values[:, 0])
         if self.recipe > 1:
@@ -163,7 +170,7 @@ class AudioFeatures(Extractor, kind="vowels.AudioFeatures"):
         checks.integer(self.recipe, "recipe", 1, 2)
         self.width_ = len(self.emphasis())
         # The features are in hertz, which mean the same from any tracker. So the model still works.
-        if self.recipe > 1 and state.value("tracker", str) != _tracker_digest():
+        if self.tracker and self.recipe > 1 and state.value("tracker", str) != _tracker_digest():
             warnings.warn(
                 "this model was trained with another version of the formant tracker; "
                 "train it again for its full accuracy",
