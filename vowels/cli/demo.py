@@ -38,10 +38,12 @@ def command(as_json: scores.JsonOption = False) -> None:
         "A first run spends some time compiling the numerical kernels; later runs reuse them."
     )
     with _compiling_classifiers() as wait, scores.fold_progress() as report:
-        from vowels.recognition import demo
+        from vowels.recognition.demonstration import compile_members, demo
 
         def progress(stage: str, done: int, total: int) -> None:
-            if stage == "folds":
+            if (stage, done) == ("folds", 0):
+                compile_members("pnn")  # singly, so that there are no weights to search
+                compile_members("art")
                 wait()
             report(stage, done, total)
 

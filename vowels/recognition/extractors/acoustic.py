@@ -42,7 +42,7 @@ _EMPHASIS = {
 }
 
 # A token is no vowel if the tracker thinks so, or has some doubt and the level goes on unchanged around it.
-_LEAST_PROBABILITY, _LEAST_PROBABILITY_IF_STEADY = 0.4, 0.95
+_LEAST_PROBABILITY, _LEAST_PROBABILITY_IF_STEADY = 0.5, 0.95
 _STEADY = 0.3  # as `plp.level_step` measures it
 
 
