@@ -13,7 +13,8 @@ from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
 
 from classifiers import MLP, PNN, RBF, CategoryART, Gaussian, Saveable, load, save
-from lpcore.kernels.learn import art_choice, discriminant, marginal, parzen, perceptron, radial
+from lpcore.kernels.learn import discriminant, marginal, parzen, perceptron, radial
+from lpcore.kernels.learn.art import choice
 from tests.twins.classifiers import blobs
 
 X, Y = blobs(60)
@@ -108,7 +109,7 @@ def test_whatever_fit_accepts_loads_again(estimator, scale, path):
 
 
 def test_a_pickled_or_memory_mapped_model_compiles_nothing_anew(model, path):
-    kernels = [art_choice.winners, discriminant.class_probabilities, marginal.marginal_gains]
+    kernels = [choice.winners, discriminant.class_probabilities, marginal.marginal_gains]
     kernels += [parzen.class_sums, perceptron.network_outputs, radial.radial_outputs]
     queries = np.where((X > 2) & isinstance(model, Gaussian), np.nan, X)
     expected = model.fit(X, Y).predict_proba(queries)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lpcore.checks import Array, Floats, frozen
-from lpcore.kernels.learn.art_choice import winners
+from lpcore.kernels.learn.art.choice import winners
 from lpcore.learn.tiling import over_tiles
 
 

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from lpcore.checks import Array, Floats, frozen
-from lpcore.kernels.learn import fuzzy_art
-from lpcore.kernels.learn.art_index import LIST_WIDTH, NO_OVERFLOW, OVERFLOW, RowTree, file_group
-from lpcore.kernels.learn.fuzzy_art import Candidates, Inputs, Nodes, Rule, complement_code, learn
+from lpcore.kernels.learn.art import fuzzy_art
+from lpcore.kernels.learn.art.fuzzy_art import Candidates, Inputs, Nodes, Rule, complement_code, learn
+from lpcore.kernels.learn.art.index import LIST_WIDTH, NO_OVERFLOW, OVERFLOW, RowTree, file_group
+from lpcore.kernels.learn.art.vigilance import GROUP, coarse_scale, coarse_values
 from lpcore.kernels.learn.kd_tree import sort_into_leaves
-from lpcore.kernels.learn.vigilance import GROUP, coarse_scale, coarse_values
 from lpcore.kernels.simd.vector import LANES, aligned, padded
 from lpcore.learn.art.network import Network, choice_norms, unit_scaling
 from lpcore.learn.examples import Examples

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from lpcore.kernels.learn.vigilance import GROUP, passing
+from lpcore.kernels.learn.art.vigilance import GROUP, passing
 from lpcore.kernels.simd.compile import Array, kernel
 from lpcore.kernels.simd.vector import prefetch
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from lpcore.kernels.learn.art_index import FIRST_NODE, LENGTH, LIST_WIDTH, NO_OVERFLOW, OVERFLOW, add_to_list
-from lpcore.kernels.learn.vigilance import GROUP, passing, to_coarse
+from lpcore.kernels.learn.art.index import FIRST_NODE, LENGTH, LIST_WIDTH, NO_OVERFLOW, OVERFLOW, add_to_list
+from lpcore.kernels.learn.art.vigilance import GROUP, passing, to_coarse
 from lpcore.kernels.simd.compile import Array, kernel
 from lpcore.kernels.simd.vector import (
     LANES,
@@ -54,7 +54,7 @@ class Nodes(NamedTuple):
     norms: Array  # choice + |w|
     coarse: Array  # (groups, size, GROUP): as 16-bit integers, which may be older and so larger
     votes: Array  # (nodes, classes): summed weights under COUNT, and else one-hot
-    lists: Array  # (rows, LIST_WIDTH): see art_index.py
+    lists: Array  # (rows, LIST_WIDTH): see index.py
     filed: int  # the groups that are in those lists
 
 
