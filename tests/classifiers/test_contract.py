@@ -106,7 +106,7 @@ def test_a_table_sorted_by_a_feature_keeps_its_fine_pattern(estimator):
     assert estimator.fit(rows, squares).score(queries, truth) > 0.87
 
 
-@pytest.mark.parametrize("estimator", [PNN(), CategoryART(random_state=0)], ids=repr)
+@pytest.mark.parametrize("estimator", [PNN(), RBF(), CategoryART(random_state=0)], ids=repr)
 def test_spirals_that_are_written_from_end_to_end_are_learned(estimator):
     angles, y = np.tile(np.linspace(np.pi, 7 * np.pi, 150), 2), np.repeat([-1, 1], 150)
     curves = np.column_stack([np.cos(angles), np.sin(angles)]) * (angles * y)[:, None]

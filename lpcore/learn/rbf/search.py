@@ -17,6 +17,8 @@ _FEW_ROWS = 2048
 _FIRST_UNITS = 128
 # A setting must lower the held-out error by this share to be preferred, and by this much more for each unit.
 _LEAST_GAIN, _GAIN_PER_UNIT = 1e-3, 3e-5
+# A setting shows no skill if its error is above this share of that of guessing by the priors.
+_NO_SKILL = 0.9
 
 
 class Setting(NamedTuple):
@@ -90,6 +92,10 @@ class Trials:
             )
         return self.results[setting]
 
+    def _has_skill(self, setting: Setting) -> bool:
+        priors = np.bincount(self.labels, self.weights, self.examples.classes) / self.weights.sum()
+        return bool(self.score(setting).error < _NO_SKILL * np.mean(priors * (1 - priors)))
+
     def _climb(self, best: Setting, moves: Iterable[Callable[[Setting], Setting]]) -> Setting:
         """Repeat the first move that lowers the error, for as long as it does."""
         start = best
@@ -124,5 +130,8 @@ class Trials:
             return first._replace(units=min(most, len(self.centers)))
         best = tuned(first)
         if spread is None:
+            if not self._has_skill(best):  # on a plateau there is no slope to climb, so look further down
+                finer = (tuned(first._replace(spread=radius / factor)) for factor in (3, 9, 27))
+                best = next(filter(self._has_skill, finer), best)
             best = self._climb(best, [times("spread", f, radius / 1e4, radius * 8) for f in (1.6, 1 / 1.6)])
         return self._climb(best, [times("units", 2, 1, min(most, len(self.centers)))])
