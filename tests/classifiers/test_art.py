@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import GroupKFold, cross_val_score
 from sklearn.svm import SVC
 
-from classifiers import CategoryART
+from classifiers import CategoryART, Gaussian
 from lpcore.learn.art import training
 from tests.twins import classifiers as twin
 from tests.twins.classifiers import blobs
@@ -122,3 +122,11 @@ def test_counting_and_voting_beat_skipping():
         CategoryART(0.9, on_mismatch=rule, random_state=0).fit(X, y) for rule in ("count", "skip")
     )
     assert voting.score(*test) > single.score(*test) > skipping.score(*test)
+
+
+def test_a_common_remote_class_does_not_put_a_large_tables_others_into_one_box():
+    X, y = blobs(22_000, apart=3)
+    X[y == 3] += 100
+    assert CategoryART(random_state=0).fit(X[1000:], y[1000:]).score(X[:1000], y[:1000]) > (
+        Gaussian().fit(X, y).score(X[:1000], y[:1000]) - 0.03
+    )

@@ -18,6 +18,8 @@ _CLASS_REACH = 7
 _WELL_KNOWN = 20
 # Beyond so many rows, each of a single network's boxes counts enough of them.
 _LARGE_TABLE = 20_000
+# If a deviation within a class is below this share of the range, the usual boxes are over three of them wide.
+_STRETCHED = 1 / 32
 # The mean side of the largest box, in deviations within a class: those tried, and the one if none can be.
 _SIDES, _USUAL_SIDE = (1.4, 1.0, 0.7, 0.5, 0.3, 0.15), 0.7
 # No deviation counts as less than this share of the range, or a feature that seldom varies would rule.
@@ -75,16 +77,18 @@ def _bulk_widths(examples: Examples, ranges: Floats) -> Floats:
     return np.where((ends == ranges).all(axis=0), 1, np.ptp(ends / 2 - low / 2, axis=0) * factor * 2)
 
 
-def _even_bounds(examples: Examples, ranges: Floats, bulk_widths: Floats) -> tuple[Floats, float]:
-    """The narrowest bounds that give all features one deviation within a class, and that deviation."""
+def _class_deviations(examples: Examples, ranges: Floats) -> Floats:
+    """Each feature's deviation within a class, as a share of its range. A constant feature gets 1."""
     low, factor = unit_scaling(ranges)
     unit = (np.clip(examples.rows, *ranges) / 2 - low / 2) * factor * 2
     sizes = np.maximum(np.bincount(examples.labels, minlength=examples.classes), 1)
     unit -= (group_sums(unit, examples.labels, examples.classes) / sizes[:, None])[examples.labels]
-    deviations = np.maximum(
-        np.sqrt(np.mean(unit**2, axis=0)), np.maximum(_LEAST_DEVIATION * bulk_widths, 1e-9)
-    )
-    least = deviations[factor > 0].min(initial=1)
+    return np.where(factor > 0, np.sqrt(np.mean(unit**2, axis=0)), 1)
+
+
+def _even_bounds(ranges: Floats, deviations: Floats) -> tuple[Floats, float]:
+    """The narrowest bounds that give all features one deviation within a class, and that deviation."""
+    least = deviations.min()
     with np.errstate(over="ignore"):
         margin = (ranges[1] / 2 - ranges[0] / 2) * (deviations / least - 1)
         return np.nan_to_num(np.array([ranges[0] - margin, ranges[1] + margin])), float(least)
@@ -115,10 +119,13 @@ def tune(examples: Examples, ranges: Floats, options: Options) -> Tuning | None:
     """Settings for the table, or None if it is large and has no remote class, so that the usual ones do.
 
     ranges: its `feature_ranges`. A remote class stretches them, which would put all others into one box.
+    Its values are wild if it is rare, and otherwise it shows in deviations that are small beside the range.
     """
     rows, bulk_widths = len(examples.rows), _bulk_widths(examples, ranges)
-    if rows > _LARGE_TABLE and bulk_widths.min() == 1:
+    deviations = _class_deviations(examples, ranges)
+    if rows > _LARGE_TABLE and bulk_widths.min() == 1 and deviations.min() > _STRETCHED:
         return None
-    bounds, deviation = _even_bounds(examples, ranges, bulk_widths)
+    floors = np.maximum(_LEAST_DEVIATION * bulk_widths, 1e-9)
+    bounds, deviation = _even_bounds(ranges, np.maximum(deviations, floors))
     vigilance = max(1 - _best_side(examples, bounds, deviation, options) * deviation, 0)
     return Tuning(bounds, vigilance, int(np.clip(_ROWS_FOR_ALL_NETWORKS // rows, 1, _MOST_NETWORKS)))

@@ -25,9 +25,7 @@ class RowTree(NamedTuple):
 
     order: Array  # the row at each place
     leaves: Array  # (leaves, size, GROUP)
-    maxima: (
-        Array  # (branches, size, GROUP): for each leaf, an input that overlaps at least as much as any in it
-    )
+    maxima: Array  # (branches, size, GROUP): for each leaf, an input that overlaps as much as any in it
 
 
 @kernel(inline=True)
@@ -63,9 +61,8 @@ def file_group(nodes: Array, first_node: int, needed: int, tree: RowTree, lists:
 
     rows: scratch (2, GROUP²). One node's rows are added while the next one's lists come from memory.
     """
-    for branch in range(
-        len(tree.maxima)
-    ):  # outermost, so that its leaves stay in the cache for all the nodes
+    # Branches are outermost, so that their leaves stay in the cache for all the nodes.
+    for branch in range(len(tree.maxima)):
         count = _rows_passed(nodes, 0, needed, tree, branch, lists, rows[0])
         for node in range(GROUP):
             own, following = rows[node % 2, :count], rows[(node + 1) % 2]
