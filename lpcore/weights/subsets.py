@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -130,12 +130,24 @@ def _mark_jobs(jobs: list[_Job], steps: int, data: Labelled, samples: Selection)
     return marks
 
 
-def _bounds(samples: Samples, jobs: list[_Job], steps: int, executor: Executor | None) -> list[Array]:
-    """For each job, merits (strips,) that no point of a strip exceeds."""
+class _Bounds(NamedTuple):
+    """Merits (strips,) that no point of a strip exceeds."""
+
+    anywhere: Array
+    inside: Array  # of the points at which all three members have weight
+
+
+def _bounds(samples: Samples, jobs: list[_Job], steps: int, executor: Executor | None) -> list[_Bounds]:
     data, merit_of_unit = samples.pooled
     marks = count_in_shards(partial(_mark_jobs, jobs, steps), data, slice(0, samples.count), executor)
-    bounds = np.cumsum(marks, axis=1).max(axis=1) * merit_of_unit
-    return np.split(bounds, np.cumsum([len(job.first_rows) for job in jobs[:-1]], dtype=int))
+    found, columns = [], np.arange(steps + 2)
+    by_job = np.split(
+        np.cumsum(marks, axis=1), np.cumsum([len(job.first_rows) for job in jobs[:-1]], dtype=int)
+    )
+    for job, units in zip(jobs, by_job, strict=True):
+        inside = (job.last_rows[:, None] > 0) & (columns > 0) & (columns < steps - job.first_rows[:, None])
+        found.append(_Bounds(units.max(axis=1) * merit_of_unit, (units * inside).max(axis=1) * merit_of_unit))
+    return found
 
 
 def search_triplets(samples: Samples, steps: int, keep: int, executor: Executor | None) -> WeightSearch:
@@ -147,21 +159,23 @@ def search_triplets(samples: Samples, steps: int, keep: int, executor: Executor 
         members = triplets[number]
         leaders.add(number, members, search_grid(samples.of_members(members), steps, keep, executor))
 
+    @cache
+    def best_of_pair(pair: tuple[int, int]) -> Any:
+        return search_grid(samples.of_members(pair), steps, 1, executor).merit.max()
+
+    def has_leading_edge(number: int) -> bool:
+        return any(leaders.admit(number, best_of_pair(pair)) for pair in combinations(triplets[number], 2))
+
     rows = np.arange(steps + 1)
     strip_of_row = rows * min(_ROUGH_STRIPS, len(rows)) // len(rows)
     first_rows = np.flatnonzero(np.diff(strip_of_row, prepend=-1))
     last_rows = np.append(first_rows[1:] - 1, steps)
-    rough = np.array(
-        [
-            bounds
-            for some in split(triplets, _MARKS_AT_A_TIME // (_ROUGH_STRIPS * (steps + 2)))
-            for bounds in _bounds(
-                samples, [_Job(each, first_rows, last_rows) for each in some], steps, executor
-            )
-        ]
-    )
+    rough: list[Array] = []
+    for some in split(triplets, _MARKS_AT_A_TIME // (_ROUGH_STRIPS * (steps + 2))):
+        wide = [_Job(members, first_rows, last_rows) for members in some]
+        rough += [bounds.anywhere for bounds in _bounds(samples, wide, steps, executor)]
 
-    most_promising, *others = np.argsort(-rough.max(axis=1), kind="stable")
+    most_promising, *others = np.argsort(-np.max(rough, axis=1), kind="stable")
     count(most_promising)
     for some in split(np.array(others), max(_MARKS_AT_A_TIME // (len(rows) * (steps + 2)), 1)):
         jobs = {}
@@ -171,10 +185,12 @@ def search_triplets(samples: Samples, steps: int, keep: int, executor: Executor 
                 jobs[number] = _Job(triplets[number], open_rows, open_rows)
         if not jobs:
             continue
-        close = dict(
-            zip(jobs, map(np.max, _bounds(samples, list(jobs.values()), steps, executor)), strict=True)
-        )
-        for number in sorted(close, key=close.__getitem__, reverse=True):
-            if leaders.admit(number, close[number]):
+        close = zip(jobs, _bounds(samples, list(jobs.values()), steps, executor), strict=True)
+        for number, bounds in sorted(close, key=lambda each: -each[1].inside.max()):
+            # Bounds take ties as won. Trees and nearest neighbours tie often, above all alone or in pairs,
+            # so on a triplet's edges a bound says little. But triplets share edges, which are counted once.
+            if leaders.admit(number, bounds.inside.max()) or (
+                leaders.admit(number, bounds.anywhere.max()) and has_leading_edge(number)
+            ):
                 count(number)
     return leaders.result()

@@ -2,6 +2,7 @@
 
 import itertools
 import tracemalloc
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -99,13 +100,15 @@ def test_no_point_of_a_strip_exceeds_its_bound(kind):
     scores, y = twin.awkward_scores(kind, 3, 300, 4, seed=1)
     samples = check_samples(check_scores([guarded(each) for each in scores]), y, None, None, False, False)
     rows, result = np.arange(21), search_weights(scores, y, steps=20)
-    best = np.array([result.correct[np.rint(result.grid[:, 0] * 20) == row].max() for row in rows])
+    by_row = result.correct * (np.rint(result.grid[:, 0] * 20) == rows[:, None])
+    best, inside = by_row.max(axis=1), (by_row * result.grid.all(axis=1)).max(axis=1)
     jobs = [subsets._Job(np.arange(3), rows, rows), subsets._Job(np.arange(3), rows[::3], rows[2::3])]
     close, rough = subsets._bounds(samples, jobs, 20, None)
-    assert (close >= best).all()
-    assert (rough >= best.reshape(7, 3).max(axis=1)).all()
+    assert (close.anywhere >= best).all()
+    assert (close.inside >= inside).all()
+    assert (rough.anywhere >= best.reshape(7, 3).max(axis=1)).all()
     if kind == "soft":
-        assert_array_equal(close, best)
+        assert_array_equal(close, [best, inside])
 
 
 @pytest.mark.parametrize(
@@ -240,3 +243,12 @@ def test_dask_workers_give_the_same_counts(tmp_path):
         scores[0, 5, 0] = np.inf
         with pytest.raises(ValueError, match="NaN or infinity"):
             search_weights(scores, y, steps=3, executor=client)
+
+
+def test_members_that_tie_often_do_not_spoil_the_bounds_on_triplets():
+    scores, y = twin.soft_scores(8, 3000, 5)
+    scores[::2] = np.eye(5)[scores[::2].argmax(axis=2)]
+    with patch.object(subsets, "search_grid", wraps=subsets.search_grid) as search_grid:
+        result = search_weights(scores, y, max_members=3, keep=1)
+    assert sum(call.args[0].members == 3 for call in search_grid.call_args_list) <= 6  # of 56
+    assert_array_equal(result.weights, by_loop(scores, y, 3)[1])
