@@ -5,6 +5,7 @@ is a random draw, on which each start climbs to its region. Later ones hold the 
 changing sides at the best weights so far. A step counts only if all samples confirm it.
 """
 
+import itertools
 import math
 from dataclasses import replace
 from functools import partial
@@ -38,8 +39,8 @@ class _Schedule(NamedTuple):
     restart_lines: int = 0  # about so many lines go to the restarts
 
 
-# The schedules were chosen on simulated members of many kinds, as the shortest that stay ahead of greedy
-# selection. bench/test_fusion.py checks that on other draws.
+# The schedules were chosen on simulated members and on classifiers of ONZE's vowels, as the shortest that
+# stay ahead of greedy selection. bench/test_fusion.py checks that on other draws.
 _ON_A_DRAW = _Schedule([_Sweep(math.inf, 0.1), _Sweep(4, 0.2)])
 _THINNING = _Schedule([_Sweep(math.inf, 0.3)])
 _SETTLING = _Schedule([_Sweep(2, 0.4), _Sweep(1, 0.3)])
@@ -55,6 +56,7 @@ _DRAWN_SAMPLES = 1024
 _NEAR_SHARE = 0.15
 _FEWEST_NEAR = 5000
 _SAMPLES_OF_FURTHER_ROUNDS, _MOST_FURTHER_ROUNDS = 30_000, 3
+_CHANCE_GAIN = 0.12  # times ln(members) √samples: the samples that a round gains on simulated, flat tops
 _GREEDY_ROUNDS = 25
 _MOST_MARGINS = 1 << 23
 
@@ -167,6 +169,26 @@ def _climb_near(samples: Samples, point: Point, schedule: _Schedule, seed: int) 
     return _climb(working, _thinned(working, point.weights), schedule, seed).weights
 
 
+def _climb_in_rounds(samples: Samples, best: Point) -> Point:
+    """Each round takes a new working set, as the samples that are near have changed."""
+    seeds = itertools.count()
+
+    def after_round(point: Point, schedule: _Schedule) -> Point:
+        return _best(point, evaluate(samples, _climb_near(samples, point, schedule, next(seeds))))
+
+    before = after_round(best, _SETTLING)
+    best = after_round(before, _FINISHING)
+    # Real members often make a long, flat ridge. It is followed while the gains are more than chance.
+    chance_gain = _CHANCE_GAIN * math.log(samples.members) * samples.full_merit / math.sqrt(samples.count)
+    for _ in range(_MOST_FURTHER_ROUNDS):
+        if best.merit - before.merit > chance_gain:
+            before, best = best, after_round(after_round(best, _EXPLORING), _FINISHING)
+    # The fewer the samples, the more rugged their counts are, and the less a round costs.
+    for _ in range(min(_SAMPLES_OF_FURTHER_ROUNDS // samples.count, _MOST_FURTHER_ROUNDS)):
+        best = after_round(best, _EXPLORING)
+    return best
+
+
 def search_by_climbing(samples: Samples) -> WeightSearch:
     """Good weights for any number of members: never worse than equal weights, or than any member alone."""
     scores, y, _ = samples.data
@@ -178,12 +200,11 @@ def search_by_climbing(samples: Samples) -> WeightSearch:
 
     whole = samples.count * (scores.classes - 1) <= min(_FEW_PAIRS, _MOST_MARGINS // scores.members)
     best = evaluate(samples, _climb_from_starts(samples, ranked, whole))
-    best = _best(best, evaluate(samples, _equal_weights(ranked, scores.members)))
+    equal = _equal_weights(ranked, scores.members)
+    if samples.merit(samples.correct(equal))[1] > best.merit:
+        best = evaluate(samples, equal)
     if merits.max() > best.merit:
         best = evaluate(samples, _equal_weights(ranked[:1], scores.members))
     if not whole:
-        # The fewer the samples, the more rugged their counts are, and the less a round costs.
-        further_rounds = min(_SAMPLES_OF_FURTHER_ROUNDS // samples.count, _MOST_FURTHER_ROUNDS)
-        for seed, schedule in enumerate([_SETTLING, _FINISHING, *[_EXPLORING] * further_rounds]):
-            best = _best(best, evaluate(samples, _climb_near(samples, best, schedule, seed)))
+        best = _climb_in_rounds(samples, best)
     return replace(result_at(samples, best.weights, best.correct), exhaustive=False)

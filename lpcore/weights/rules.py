@@ -25,7 +25,7 @@ def _decide(rule: Kernel, new_scratch: Callable[[int, int], Any], scores: Scores
 
     def work(start: int, stop: int) -> None:
         scratch = new_scratch(scores.members, scores.classes)
-        for piece in split(slice(start, stop), size):
+        for piece in split(slice(start, stop), stop - start if scores.in_place else size):
             if not rule(*scores.window(piece), weights, scratch, out[piece]):
                 raise not_finite()
 

@@ -68,6 +68,11 @@ class Scores:
         """How many samples to hand to a kernel at a time: whole vectors of them."""
         return min(max(_PIECE // (self.members * self.classes), 16), _MOST_SAMPLES_IN_PIECE) // 8 * 8
 
+    @property
+    def in_place(self) -> bool:
+        """Whether a window on a slice of the samples needs no copy."""
+        return not isinstance(self.by_member, list) and is_readable(self.by_member)
+
     def window(self, samples: Selection) -> Window:
         """These samples for a kernel. They are copied only if they must be."""
         whole = self.by_member
