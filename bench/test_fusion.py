@@ -1,13 +1,18 @@
 """The fusion rules and the weight searches. These rows need only the package."""
 
 import itertools
+import math
 
 import numba
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 from sklearn.ensemble import VotingClassifier
 from sklearn.model_selection import GroupKFold, cross_val_predict
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.tree import DecisionTreeClassifier
 
 import fusion
 import lpcore
@@ -172,6 +177,22 @@ def test_many_members_accuracy(benchmark, doc_table):
     )
 
 
+def test_real_members_accuracy(benchmark, figure, data):
+    """Trees and neighbours tie often, and members that share their features make long, flat ridges."""
+    table = pd.read_csv(data / "onze" / "onze_vowels_full.csv.gz").sample(SAMPLES + 6000, random_state=1)
+    X, y = table[["F1_50", "F2_50", "yob"]].to_numpy(), pd.factorize(table["vowel"])[0]
+    (new, truth), rng = (X[:SAMPLES], y[:SAMPLES]), np.random.default_rng(1)
+    trees = [DecisionTreeClassifier(max_depth=depth, random_state=0) for depth in (6, None)]
+    scores = []
+    for member in [*trees, KNeighborsClassifier(5), Gaussian("class")] * 3:
+        rows = SAMPLES + rng.permutation(6000)[:3000]
+        scores.append(clone(member).fit(X[rows], y[rows]).predict_proba(new))
+    ours = benchmark.pedantic(lambda: fusion.search_weights(scores, truth).accuracy, rounds=1)
+    greedy = accuracy(scores, truth, twin.greedy_selection(scores, truth))
+    figure("Weight search, 12 classifiers of onze's vowels", f"{ours:.2%} (greedy selection: {greedy:.2%})")
+    assert ours >= greedy
+
+
 @pytest.mark.parametrize(("members", "alike", "floor"), [(20, False, 3.2), (9, True, 1.2)])
 def test_every_triplet(race, benchmark, members, alike, floor):
     samples = SAMPLES if benchmark.enabled else 1000
@@ -182,7 +203,7 @@ def test_every_triplet(race, benchmark, members, alike, floor):
     )
     triplets = list(itertools.combinations(range(members), 3))
     winner = tuple(np.flatnonzero(fusion.search_weights(scores, y, max_members=3).weights))
-    part = [winner, *triplets[:: len(triplets) // 50]] if benchmark.enabled else triplets
+    part = [winner, *triplets[:: math.ceil(len(triplets) / 230)]] if benchmark.enabled else triplets
 
     def same_optimum(ours, theirs):
         assert ours.accuracy == theirs
