@@ -3,6 +3,9 @@
 Vowels are the loud parts of speech. So if all the labelled vowels become much louder when they are moved by
 the same amount, the labels were made for another version of the recording. A TextGrid that is shorter or
 longer than its audio points at one such move, and less evidence is needed for that one.
+
+Where only target vowels are labelled, as in a carrier phrase, a louder vowel may well stand at the same
+distance from each. Such labels pass if they lie on peaks of their own.
 """
 
 import math
@@ -28,6 +31,8 @@ _STRETCHES, _STRETCH_FRAMES = 4, 2000  # how much of a long recording is looked 
 _ANY_GAIN, _ANY_SPREAD, _EXPECTED_SPREAD = 1.0, 15.0, 4.0
 # A few vowels may all be weak ones. They pass if they lie _AUDIBLE + n _PER_VOWEL decibels above pauses.
 _AUDIBLE, _PER_VOWEL = 8.0, 2.0
+# Labels are of targets only if they last under this share of the time within _LOUD decibels of the peak.
+_TARGETS_SHARE, _LOUD, _OWN_PEAK = 0.5, 15.0, 1.0
 
 
 def _misfit(cause: str) -> AudioError:
@@ -66,13 +71,17 @@ def _better_move(levels: Floats, spans: Array, expected: int, any_move: bool) ->
         """A quiet talker's vowels gain by a move onto a loud talker's speech, but make no peak there."""
         return gain(move) - (gain(move - _NEAREST) + gain(move + _NEAREST)) / 2
 
+    def are_targets_on_peaks() -> bool:
+        is_sparse = np.diff(spans).sum() < _TARGETS_SHARE * (levels > levels.max() - _LOUD).sum()
+        return bool(is_sparse and scores[reach] > _AUDIBLE and sharpness(0) > _OWN_PEAK)
+
     if expected and gain(expected) > _EXPECTED_SPREAD / root and sharpness(expected) > sharpness(0):
-        return expected
+        return 0 if are_targets_on_peaks() else expected
     if not any_move or scores[reach] > _AUDIBLE + len(spans) * _PER_VOWEL:
         return 0
     best = int(scores[_NEAREST:-_NEAREST].argmax()) + _NEAREST - reach
     is_plain = gain(best) > _ANY_GAIN + _ANY_SPREAD / root and sharpness(best) > 2 * sharpness(0)
-    return best if is_plain and abs(best) >= _NEAREST else 0
+    return best if is_plain and abs(best) >= _NEAREST and not are_targets_on_peaks() else 0
 
 
 def _stretches(spans: Array, frames: int, expected: int, whole: bool) -> Iterator[tuple[int, int, Array]]:

@@ -3,6 +3,7 @@ import pytest
 import soundfile
 from scipy.signal import resample_poly
 
+from tests.vowels.corpora import voice
 from tests.vowels.execution.recordings import (
     MIDDLE,
     RATE,
@@ -52,6 +53,17 @@ def test_a_cut_in_the_middle_of_a_long_recording(data, tmp_path):
     again = moved(vowels, len(signal) / RATE)
     edited = np.concatenate([signal, signal[RATE // 2 :], signal[: RATE // 2]])
     assert misfits(measure(labelled(tmp_path / "x.wav", edited, vowels + again), ceiling=5500)).all()
+
+
+@pytest.mark.parametrize("tail", [0, 0.4])
+def test_a_weak_target_in_a_carrier_phrase_is_no_misfit(tmp_path, tail):
+    vowel, pause = voice("a")[: RATE // 5], np.zeros(RATE // 5)
+    phrase = np.concatenate([pause, vowel, pause, 0.1 * vowel, pause, vowel, pause, vowel])
+    signal = np.concatenate([np.tile(phrase, 8), np.zeros(round(tail * RATE))])
+    targets = [(0.6 + 1.6 * turn, 0.8 + 1.6 * turn, "AA") for turn in range(8)]
+    assert not misfits(measure(labelled(tmp_path / "x.wav", signal, targets, 12.8), ceiling=5500)).any()
+    in_pauses = moved(targets, -0.2)
+    assert misfits(measure(labelled(tmp_path / "x.wav", signal, in_pauses, 12.8), ceiling=5500)).all()
 
 
 def test_consonants_are_quiet_and_that_is_no_misfit(data):
