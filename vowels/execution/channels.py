@@ -5,6 +5,7 @@ difference of levels within a channel, so it does not matter how the microphones
 """
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from lpcore.checks import Array, Floats
 from lpcore.signal.levels import DEPTH, FRAME_RATE
@@ -17,6 +18,7 @@ _UNTIMED_TIE = 15.0  # of range, where no times say which sound is meant
 _FAINT = 25.0  # below the loudest of tied channels: an unused input
 _SPEECH = 15.0  # the least range of a channel that holds more than noise
 _OTHER_TALKER = 8.0  # by which one token stands out more on another channel
+_TURN_TOKENS = 7  # neighbours, most of which must do so to make another talker's turn
 # One voice on two microphones correlates at some small delay. Two voices do not.
 _SAME_VOICE, _LONGEST_DELAY_SECONDS = 0.5, 0.02
 _TOKENS_COMPARED, _FRAMES_COMPARED = 8, 300
@@ -86,6 +88,25 @@ def span_means(levels: Floats, spans: Array) -> Floats:
     return (totals[spans[:, 1]] - totals[spans[:, 0]]) / np.diff(spans)
 
 
+def _of_other_talkers(by_token: Floats, chosen: int, tied: bool, has_speaker: bool) -> Array:
+    """Which tokens belong on the channel where they stand out most, whichever was chosen for them all.
+
+    by_token: (tokens, channels), their relative levels, in order of time.
+    """
+    second, best = np.sort(by_token)[:, -2:].T
+    if chosen == IN_DOUBT:
+        return best - second > _OTHER_TALKER
+    lead = best - by_token[:, chosen - 1]
+    if tied:
+        # Two talkers' vowels nearly all lead on one channel. On a microphone and a laryngograph, few do.
+        return (lead > _OTHER_TALKER) & (np.median(best - second) > _OTHER_TALKER)
+    if has_speaker:
+        # A weak vowel may be drowned by someone who has no labels. A whole turn is not.
+        neighbours = sliding_window_view(np.pad(lead, _TURN_TOKENS // 2, "reflect"), _TURN_TOKENS)
+        lead = np.minimum(lead, np.median(neighbours, axis=1))
+    return lead > _OTHER_TALKER
+
+
 def choose_channels(samples: Samples, levels: Floats, tokens: Array, offset: float) -> Array:
     """The channel of each token of a recording. Those that are stated stay.
 
@@ -111,12 +132,11 @@ def choose_channels(samples: Samples, levels: Floats, tokens: Array, offset: flo
         chosen, tied = _choose(samples, evidence, contrast, levels[:, inside].mean(axis=1), _TIE)
         choice = np.full(own.sum(), chosen)
         # Tokens with no speaker, or in one tier for two talkers, need not all be on one channel.
-        if voice < 0 or (tied and chosen != IN_DOUBT):
+        if voice < 0 or (chosen != IN_DOUBT and (tied or own.all())):
             heard = relative.min(axis=1) < DEPTH / 2  # a channel of steady noise is at its peak throughout
-            by_token = span_means(relative, spans[own]) * heard
-            rival = np.sort(by_token)[:, -2] if chosen == IN_DOUBT else by_token[:, chosen - 1]
             if chosen == IN_DOUBT or heard[chosen - 1]:
-                plain = by_token.max(axis=1) - rival > _OTHER_TALKER
-                choice[plain] = 1 + by_token.argmax(axis=1)[plain]
+                by_token = span_means(relative, spans[own]) * heard
+                others = _of_other_talkers(by_token, chosen, tied, has_speaker=voice >= 0)
+                choice[others] = 1 + by_token.argmax(axis=1)[others]
         channels[own] = np.where(channels[own] == UNCHOSEN, choice, channels[own])
     return channels

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import soundfile
+from scipy.signal import butter, sosfilt
 
 from tests.vowels.corpora import FORMANTS, recording, voice
 from tests.vowels.execution.recordings import (
@@ -53,6 +54,23 @@ def test_turns_with_no_speakers_are_told_apart_token_by_token(data, tmp_path):
     bob, ann = tiers.values()
     table = measure(token_table(path, ann + bob), ceiling=5500)
     assert table["channel"].tolist() == [1] * len(ann) + [2] * len(bob)
+
+
+def test_one_tier_for_a_talker_who_says_much_and_one_who_says_little(data, tmp_path):
+    (much, many), (little, few) = sentences(data, 0, 6), sentences(data, 5, 1)
+    stereo = np.column_stack([np.pad(much, (0, len(little))), np.pad(little, (len(much), 0))])
+    stereo += np.random.default_rng(0).normal(0, 2e-4, stereo.shape)
+    table = measure(labelled(tmp_path / "x.wav", stereo, many + moved(few, len(much) / RATE)), ceiling=5500)
+    assert table["channel"].tolist() == [1] * len(many) + [2] * len(few)
+
+
+@pytest.mark.parametrize("other", ["unlabelled talker", "laryngograph"])
+def test_weak_vowels_stay_on_their_speakers_channel(data, tmp_path, other):
+    signal, vowels = sentences(data, 7, 3)
+    talker = np.resize(sentences(data, 2, 3)[0], len(signal))
+    larynx = 4 * sosfilt(butter(2, 200, fs=RATE, output="sos"), signal)
+    stereo = np.column_stack([larynx if other == "laryngograph" else talker, signal])
+    assert set(measure(labelled(tmp_path / "x.wav", stereo, vowels), ceiling=5500)["channel"]) == {2}
 
 
 @pytest.mark.parametrize("second", ["delayed", "opposed", "silent", "hiss", "noisy"])
