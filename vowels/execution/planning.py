@@ -73,14 +73,18 @@ def stated_channels(tokens: pd.DataFrame) -> Array | None:
     return None if None in numbers else np.array([*numbers, UNCHOSEN])[codes]
 
 
+def asked_channels(table: pd.DataFrame, channel: Channel) -> Array:
+    """Each token's channel as the argument or else the table gives it, or UNCHOSEN."""
+    if channel is not None:
+        return np.full(len(table), MEAN if channel == "mean" else channel)
+    stated = stated_channels(table)
+    return np.full(len(table), UNCHOSEN) if stated is None else stated
+
+
 def _records(table: pd.DataFrame, channel: Channel) -> Array:
     records = np.empty(len(table), TOKEN)
     records["start"], records["end"] = table["start"], table["end"]
-    if channel is not None:
-        records["channel"] = MEAN if channel == "mean" else channel
-    else:
-        stated = stated_channels(table)
-        records["channel"] = UNCHOSEN if stated is None else stated
+    records["channel"] = asked_channels(table, channel)
     # Where speakers are in doubt, a recording's tiers still tell its voices apart.
     voices = pd.factorize(table["speaker"])[0]
     if "tier" in table:
@@ -120,7 +124,7 @@ def recordings(source: Source, channel: Channel) -> tuple[list[Piece], Array]:
     records, files = records[order], files[order]
     edges = np.flatnonzero(np.diff(files, prepend=-1, append=-1))
     offsets = [None] * len(order)
-    if not source.has_audio:
+    if not source.has_audio or "audio_offset" in table:
         offsets = table.reindex(columns=["audio_offset"]).fillna(0.0).to_numpy(float)[order, 0].tolist()
     root = str(source.root)
     pieces = [

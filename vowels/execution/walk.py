@@ -16,7 +16,7 @@ from vowels.execution import planning
 from vowels.execution.batches import Job, Outcome, Work, survey_recording
 from vowels.execution.clips import LONGEST_TOKEN_SECONDS, MARGIN_SECONDS, Clip, Cutting
 from vowels.execution.executors import here_or_in_forks, run_tasks
-from vowels.execution.planning import NOT_SELECTED, PIECE_TOKENS, Piece, Survey
+from vowels.execution.planning import NOT_SELECTED, PIECE_TOKENS, UNCHOSEN, Piece, Survey
 from vowels.io.audio import Channel, check_channel
 from vowels.schema import Status
 
@@ -40,7 +40,7 @@ class Walk:
     spans : ndarray of shape (tokens, 2)
         Starts and ends in seconds, with the vowels found in recordings that had no times.
     channels : ndarray of shape (tokens,)
-        The channel that was read, from 1, or -1 for the mean of all.
+        The channel that was read, from 1, or -1 for the mean of all. A failed token may have 0 or -2: none.
     offsets : ndarray of shape (tokens,)
         Seconds that were added to the spans to find them in the audio: 0, but for an MP3 labelled in Praat.
     """
@@ -169,7 +169,7 @@ def walk(
     recordings, status = planning.recordings(source, channel)
     batches = planning.batches(_pieces(recordings, status, executor), batch_size)
     spans = source.tokens[["start", "end"]].to_numpy(float, copy=True)
-    walked = Walk({}, status, spans, np.ones(total, np.int64), np.zeros(total))
+    walked = Walk({}, status, spans, planning.asked_channels(source.tokens, channel), np.zeros(total))
     done = total - int(walked.ok.sum())
 
     def collect(outcome: Outcome) -> None:
@@ -186,6 +186,7 @@ def walk(
     else:
         here_or_in_forks(job.run, batches, collect)
     failed = ~walked.ok
+    walked.channels[~failed & (walked.channels == UNCHOSEN)] = 1
     for values in walked.values.values():
         values[failed] = np.nan if values.dtype.kind == "f" else 0
     return walked

@@ -9,7 +9,7 @@ import pandas as pd
 from lpcore.checks import Array
 from vowels.analysis.cosines import cosine_terms
 from vowels.corpus import Walk
-from vowels.execution.planning import IN_DOUBT, MEAN
+from vowels.execution.planning import MEAN
 from vowels.measurement import fave
 from vowels.measurement.measures.base import FORMANTS, Arrays, Measured
 from vowels.measurement.settings import Settings
@@ -49,7 +49,8 @@ def _channels(walked: Walk) -> Any:
     """Each token's channel, missing where none was read."""
     if (walked.channels == MEAN).any():
         names = walked.channels.astype(str).astype(object)
-        names[walked.channels == MEAN], names[walked.channels == IN_DOUBT] = "mean", None
+        names[walked.channels < 1] = None
+        names[walked.channels == MEAN] = "mean"
         return names
     return pd.arrays.IntegerArray(walked.channels, walked.channels < 1)
 

@@ -21,12 +21,12 @@ from vowels.measurement.settings import Points, Settings, parse_ceiling, parse_p
 from vowels.schema import IDENTITY, formant_column
 
 _LEADING = [*IDENTITY, "token"]
-_ADDED_LATER = ["audio_folder", "audio_offset", "corrected", "outlier"]
+_ADDED_LATER = ["corrected", "outlier"]
 
 
 def _with_carried(tokens: pd.DataFrame, measured: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The measured table with the source's columns; and apart, those that would pass for our own formants."""
-    carried = tokens.drop(columns=_LEADING, errors="ignore")
+    carried = tokens.drop(columns=[*_LEADING, "audio_offset"], errors="ignore")
     stated = stated_channels(tokens)
     if stated is not None and ((stated == stated_channels(measured)) | (stated == 0)).all():
         carried = carried.drop(columns="channel")
@@ -41,12 +41,14 @@ def _wide_table(found: Source, settings: Settings, finishing: Finishing, running
     # The tracker, the outlier score and normalisation all lean on a speaker's other vowels. Measuring those
     # too gives a token the same row whichever labels are asked for.
     source, selected = found.with_unselected()
-    if holds_measurements(source.tokens):
+    was_measured = holds_measurements(source.tokens)
+    if was_measured:
         check_earlier(source.tokens)
-        measured = measure_tokens(with_audio(source), settings, running)
+    measured = measure_tokens(with_audio(source), settings, running)
+    if was_measured:
         table, apart = keep_earlier(source.tokens, measured, settings), source.tokens[[]]
     else:
-        table, apart = _with_carried(source.tokens, measure_tokens(source, settings, running))
+        table, apart = _with_carried(source.tokens, measured)
     table = finishing.for_all_vowels(table)
 
     if not table["audio_offset"].any():

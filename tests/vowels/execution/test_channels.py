@@ -116,3 +116,11 @@ def test_a_column_of_that_name_may_mean_something_else(tmp_path):
         {"file": [recording(tmp_path / "x.wav")], "start": 0, "end": 0.2, "channel": "radio"}
     )
     assert measure(tokens)[["channel", "channel_input", "status"]].iloc[0].tolist() == [1, "radio", "ok"]
+
+
+def test_a_recording_that_was_missing_gets_its_channel_chosen_when_it_is_there(data, tmp_path):
+    stereo, tiers = conversation(data, 1, True, 0)
+    missing = measure(token_table(tmp_path / "x.wav", tiers["bob - phones"]).assign(speaker="bob"))
+    assert missing["channel"].isna().all()
+    soundfile.write(tmp_path / "x.wav", stereo, RATE)
+    assert set(measure(missing)["channel"]) == {2}

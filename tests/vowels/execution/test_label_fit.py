@@ -15,7 +15,7 @@ from tests.vowels.execution.recordings import (
     write_grid,
 )
 from tests.vowels.io.test_audio import without_first_frame
-from vowels import measure
+from vowels import measure, write_table
 from vowels.corpus import read_audio
 from vowels.schema import Status
 
@@ -94,6 +94,10 @@ def test_an_mp3_labelled_in_praat(data, tmp_path, rate, xing, mode, tag):
     assert table["start"].equals(expected["start"])
     assert share_close(table, expected, 0.01) > 0.97
     assert (table["audio_offset"] != 0).all()
+    (tmp_path / "out").mkdir()
+    write_table(table.drop(columns=table.filter(regex="^([FB][0-9]|f0)").columns), tmp_path / "out" / "t.csv")
+    anew = measure(tmp_path / "out" / "t.csv")
+    assert anew[[*MIDDLE, "audio_offset", "audio_folder"]].equals(table[[*MIDDLE, "audio_offset", "audio_folder"]])
 
     write_grid(path, len(read_audio(path)[0]) / rate + 0.1, {"phones": vowels})  # by some third program
     assert misfits(measure(path)).all()
