@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lpcore.lp.conversion import KINDS
 from vowels.corpus import rename_clashes
+from vowels.measurement.measures import MEASURES
 from vowels.measurement.settings import Settings
+from vowels.schema import Status, formant_column
 
+_NAMES = [*(measure.names for measure in MEASURES.values()), "Z[0-9]_Z[0-9]"]  # and Bark differences
 # A measured column as what was measured, where, and what was then made of it: F1 + _50 + _lobanov.
 _PLACED = re.compile(
-    rf"(?P<what>[FB][0-9]|f0|intensity|Z[0-9]_Z[0-9]|(?:{'|'.join(KINDS)})[0-9]+)"
+    rf"(?P<what>{'|'.join(_NAMES)})"
     r"(?P<place>_t?[0-9.]+)?(?P<then>_(?!dct|input)[a-z][a-z0-9_]*)?"
 )
 _TIME_DECIMALS, _SHARE_DECIMALS = 6, 4
@@ -27,6 +29,22 @@ def _shares(table: pd.DataFrame, settings: Settings) -> dict[str, Any]:
         return {**points}
     chosen = (table["time"] - table["start"]) / (table["end"] - table["start"])
     return {"": chosen.to_numpy(float).round(_SHARE_DECIMALS), **points}
+
+
+def without_outdated_tracks(table: pd.DataFrame, corrections: pd.DataFrame) -> pd.DataFrame:
+    """Exclude the tokens whose formants were corrected only at points, which rows of slices do not show."""
+
+    def corrected(*kinds: str) -> pd.Series:
+        columns = {name: formant_column(name) for name in corrections.columns}
+        names = [
+            name for name, formant in columns.items() if formant and formant.number and formant.kind in kinds
+        ]
+        return table["token"].isin(corrections["token"][corrections[names].notna().any(axis=1)])
+
+    outdated = corrected("plain", "point") & ~corrected("slice")
+    outdated &= table["corrected"].eq(True) & (table["status"] == Status.OK.value)
+    reason = Status.EXCLUDED.because("corrected at its points, but not along its track")
+    return table.assign(status=table["status"].mask(outdated, reason))
 
 
 def lengthened(table: pd.DataFrame, settings: Settings, carried: list[str]) -> pd.DataFrame:

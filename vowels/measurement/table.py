@@ -15,7 +15,7 @@ from vowels.execution.walk import Progress
 from vowels.io.audio import Channel
 from vowels.measurement.earlier import check_earlier, holds_measurements, keep_earlier, with_audio
 from vowels.measurement.finishing import Finishing
-from vowels.measurement.long_table import lengthened
+from vowels.measurement.long_table import lengthened, without_outdated_tracks
 from vowels.measurement.running import Running, measure_tokens
 from vowels.measurement.settings import Points, Settings, parse_ceiling, parse_points
 from vowels.schema import IDENTITY, formant_column
@@ -201,4 +201,6 @@ def measure(
     table = _wide_table(found, settings, finishing, Running(channel, executor, batch_size, progress))
     if not long:
         return table
+    if tracks and isinstance(finishing.corrections, pd.DataFrame):
+        table = without_outdated_tracks(table, finishing.corrections)
     return lengthened(table, settings, [] if holds_measurements(found.tokens) else list(found.tokens.columns))

@@ -120,7 +120,9 @@ def test_a_column_of_that_name_may_mean_something_else(tmp_path):
 
 def test_a_recording_that_was_missing_gets_its_channel_chosen_when_it_is_there(data, tmp_path):
     stereo, tiers = conversation(data, 1, True, 0)
-    missing = measure(token_table(tmp_path / "x.wav", tiers["bob - phones"]).assign(speaker="bob"))
-    assert missing["channel"].isna().all()
-    soundfile.write(tmp_path / "x.wav", stereo, RATE)
-    assert set(measure(missing)["channel"]) == {2}
+    soundfile.write(tmp_path / "there.wav", stereo, RATE)
+    tokens = [token_table(tmp_path / name, tiers["bob - phones"]) for name in ("there.wav", "late.wav")]
+    first = measure(pd.concat(tokens).assign(speaker="bob"))
+    assert first["channel"].isna().equals(first["status"] == Status.AUDIO_NOT_FOUND)
+    soundfile.write(tmp_path / "late.wav", stereo, RATE)
+    assert measure(first)["channel"].tolist() == [2] * len(first)

@@ -97,7 +97,9 @@ def test_an_mp3_labelled_in_praat(data, tmp_path, rate, xing, mode, tag):
     (tmp_path / "out").mkdir()
     write_table(table.drop(columns=table.filter(regex="^([FB][0-9]|f0)").columns), tmp_path / "out" / "t.csv")
     anew = measure(tmp_path / "out" / "t.csv")
-    assert anew[[*MIDDLE, "audio_offset", "audio_folder"]].equals(table[[*MIDDLE, "audio_offset", "audio_folder"]])
+    assert anew[[*MIDDLE, "audio_offset", "audio_folder"]].equals(
+        table[[*MIDDLE, "audio_offset", "audio_folder"]]
+    )
 
     write_grid(path, len(read_audio(path)[0]) / rate + 0.1, {"phones": vowels})  # by some third program
     assert misfits(measure(path)).all()

@@ -136,6 +136,15 @@ def test_the_long_table_holds_the_wide_ones_values(tmp_path, options, suffixes, 
     assert ("F1_dct0" in long) == ("dct" in options)
 
 
+def test_a_long_table_of_tracks_hides_no_correction(speaker):
+    tokens = measure(speaker, ceiling=5000)["token"][:2].tolist()
+    fixes = pd.DataFrame({"token": tokens, "F2_50": [2999, 2999], "F2_t02": [None, 2999]})
+    table = measure(speaker, ceiling=5000, tracks=4, long=True, corrections=fixes)
+    assert table["status"][:4].str.startswith(Status.EXCLUDED).all()
+    assert set(table["status"][4:]) == {"ok"}
+    assert table["F2"][5] == 2999
+
+
 def test_intensity_is_praats(speaker):
     parselmouth = pytest.importorskip("parselmouth")
     table = measure(speaker, long=True, ceiling=5500)

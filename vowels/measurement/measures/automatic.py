@@ -51,4 +51,6 @@ def _finish(settings: Settings, gathered: Gathered) -> Measured:
     )
 
 
-MEASURE = Measure(lambda settings: settings.ceiling is None, _candidates, _finish, lambda _: MIN_RATE)
+MEASURE = Measure(
+    "[FB][0-9]", lambda settings: settings.ceiling is None, _candidates, _finish, lambda _: MIN_RATE
+)

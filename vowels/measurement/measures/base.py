@@ -45,13 +45,15 @@ class Measured(NamedTuple):
 
 
 class Measure(NamedTuple):
-    """wanted: whether these settings ask for it.
+    """names: a regular expression for how its columns at a place begin, such as `F1` of F1_50.
 
+    wanted: whether these settings ask for it.
     on_clips: the work on clips at one rate, whose samples may be int16. It runs on threads or other machines.
     finish: from the arrays of all clips to columns.
     lowest_rate: in hertz. Tokens of recordings below it get a status.
     """
 
+    names: str
     wanted: Callable[[Settings], bool]
     on_clips: Callable[[Settings, list[Clip]], Arrays]
     finish: Callable[[Settings, Gathered], Measured]

@@ -19,4 +19,4 @@ def _finish(settings: Settings, gathered: Gathered) -> Measured:
     return Measured([{"f0{}": gathered.get("f0", len(settings.shares))}], {})
 
 
-MEASURE = Measure(lambda settings: settings.f0, _pitch, _finish, lambda _: _LOWEST_RATE)
+MEASURE = Measure("f0", lambda settings: settings.f0, _pitch, _finish, lambda _: _LOWEST_RATE)

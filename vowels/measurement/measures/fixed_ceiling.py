@@ -27,6 +27,7 @@ def _finish(settings: Settings, gathered: Gathered) -> Measured:
 
 
 MEASURE = Measure(
+    names="[FB][0-9]",
     wanted=lambda settings: settings.ceiling is not None,
     on_clips=_formants,
     finish=_finish,

@@ -45,4 +45,4 @@ def _finish(settings: Settings, gathered: Gathered) -> Measured:
     return Measured([{"intensity{}": gathered.get("intensity", len(settings.shares))}], {})
 
 
-MEASURE = Measure(lambda settings: settings.intensity or settings.fave, _intensity, _finish)
+MEASURE = Measure("intensity", lambda settings: settings.intensity or settings.fave, _intensity, _finish)

@@ -4,6 +4,7 @@ import numpy as np
 
 import lpcore
 from lpcore.checks import Floats
+from lpcore.lp.conversion import KINDS
 from vowels.corpus import Clip
 from vowels.measurement.measures.base import Arrays, Gathered, Measure, Measured, numbered, times_at
 from vowels.measurement.settings import Settings
@@ -34,4 +35,6 @@ def _finish(settings: Settings, gathered: Gathered) -> Measured:
     return Measured([numbered(f"{settings.lp}#{{}}", features)], {})
 
 
-MEASURE = Measure(lambda settings: settings.lp is not None, _features, _finish)
+MEASURE = Measure(
+    f"(?:{'|'.join(KINDS)})[0-9]+", lambda settings: settings.lp is not None, _features, _finish
+)
