@@ -45,8 +45,8 @@ def _analyse_batch(
         count = min(step, stop - start)
         # Each frame adds a hop, and each signal at most a frame's length more.
         room = min(count * hop, len(batch.samples)) + min(count, len(batch.starts)) * length
-        samples = np.empty(room, analysis.dtype)
-        source, lengths = checks.frozen(samples, analysis.dtype), np.full(count, length)
+        samples = np.empty(room)  # float64 in either precision, for the frames that have to be redone
+        source, lengths = checks.frozen(samples), np.full(count, length)
         for first in range(rows[0] + start, rows[0] + stop, step):
             starts = np.empty(min(step, rows[0] + stop - first), np.int64)
             lay_out_frames(signals, first, length, hop, margin, emphasis, samples, starts)

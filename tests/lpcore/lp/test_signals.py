@@ -5,6 +5,7 @@ import tracemalloc
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal, assert_equal
+from scipy.signal import butter, sosfilt
 
 import lpcore
 from lpcore import Status
@@ -18,7 +19,7 @@ def clips_of(*lengths):
 def step_by_step(signal, length, hop, order, emphasis, center, dtype, **options):
     if len(signal) + center * (length // 2 * 2) < length:
         return np.empty((0, order), dtype)
-    frames = lpcore.frames(lpcore.pre_emphasize(signal, emphasis, dtype=dtype), length, hop, center=center)
+    frames = lpcore.frames(lpcore.pre_emphasize(signal, emphasis), length, hop, center=center)
     return lpcore.features(frames, order, dtype=dtype, **options)
 
 
@@ -48,6 +49,16 @@ def test_long_and_mixed_signals_cross_batches(threads):
         found = lpcore.signal_features(signals, 400, 160, pre_emphasis=0.9, center=True, method="burg")
     for signal, ours in zip(signals, found, strict=True):
         assert_array_equal(ours, step_by_step(signal, 400, 160, 12, 0.9, True, float, method="burg"))
+
+
+def test_float32_holds_on_a_signal_with_an_empty_band():
+    """Rounding the pre-emphasised samples would fill that band with noise, which no redoing takes away."""
+    signal = sosfilt(butter(8, [0.04, 0.42], "band", output="sos"), speech_like(1, 8000)[0])
+    double, single = (
+        lpcore.signal_features(signal, 400, 160, 32, window="hann", pre_emphasis=0.97, dtype=dtype)
+        for dtype in (np.float64, np.float32)
+    )
+    assert_allclose(single, double, rtol=0, atol=2e-3)
 
 
 def test_arrays_keep_their_leading_axes():
