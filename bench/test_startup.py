@@ -44,7 +44,7 @@ def test_first_call(race, tmp_path, state):
     )
 
 
-@pytest.mark.parametrize(("command", "most"), [("measure", 1.6), ("demo", 1)])
+@pytest.mark.parametrize(("command", "most"), [("measure", 1.1), ("demo", 1)])
 def test_first_command(benchmark, figure, pytestconfig, data, tmp_path, command, most):
     release = release_folder(pytestconfig)
     speaker = data / "timit_sample" / "dr1-fvmh0"

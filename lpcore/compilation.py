@@ -1,22 +1,51 @@
 """Compiling the signal kernels ahead of time, by small calls of the public functions."""
 
 import itertools
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import lpcore
 from lpcore.checks import Array
-from lpcore.kernels.lp.autocorrelation import autocorrelate
+from lpcore.formant.candidates import Candidates
+from lpcore.formant.frames import ANALYSES
+from lpcore.formant.inputs import ANCHORS
+from lpcore.formant.network import STATE, VOICE
+from lpcore.kernels.formant.readings import follow_readings
+from lpcore.kernels.formant.selective_lp import POLES
 from lpcore.lp.analysis import METHODS
 
 _RATE = 16_000
+_TRACKER_KERNEL: Any = follow_readings
 
 
 def is_cached() -> bool:
     """Whether compiled kernels are kept on disk, which needs a writable folder."""
-    any_kernel: Any = autocorrelate
-    return any_kernel.stats.cache_path is not None
+    return _TRACKER_KERNEL.stats.cache_path is not None
+
+
+def tracker_is_compiled() -> bool:
+    """Whether the cache holds the automatic tracker, going by one of its last kernels."""
+    name = _TRACKER_KERNEL.__qualname__  # with the digest of its sources
+    return is_cached() and any(Path(_TRACKER_KERNEL.stats.cache_path).glob(f"*{name}*"))
+
+
+def compile_pitch_and_choice() -> None:
+    """The later half of what measuring vowels compiles: all but `formant_candidates`."""
+    lpcore.pitch(np.zeros(_RATE, np.int16), _RATE, [0.5])
+    slots = len(ANCHORS)
+    blank = Candidates(
+        states=np.zeros((1, slots, STATE), np.float16),
+        voices=np.zeros((1, VOICE), np.float16),
+        poles=np.ones((1, slots, ANALYSES, 2, POLES), np.float16),
+        shares=np.array([ANCHORS]),
+        slots=np.arange(slots)[None],
+        vowel_probability=np.ones(1),
+        rate=np.full(1, float(_RATE)),
+        status=np.full(1, lpcore.Status.OK, np.int8),
+    )
+    lpcore.choose_formants(blank)
 
 
 def compile_signal_kernels() -> None:

@@ -6,7 +6,9 @@ import sys
 
 import pytest
 
+import lpcore
 import vowels.compilation
+from vowels.cli.compile import compiling_beside, compiling_tracker
 
 # Signatures count whether they were compiled or loaded, so an already full cache hides nothing.
 CODE = """
@@ -55,3 +57,42 @@ def test_a_cache_that_cannot_be_written_is_an_error(monkeypatch):
     monkeypatch.setattr(vowels.compilation, "is_cached", lambda: False)
     with pytest.raises(ValueError, match="NUMBA_CACHE_DIR"):
         vowels.compilation.compile()
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_second_process_needs_a_second_thread(tmp_path, threads):
+    with lpcore.threads(threads), compiling_beside(f"open({str(tmp_path / 'ran')!r}, 'w')") as wait:
+        wait()
+    assert (tmp_path / "ran").exists() == (threads == 2)
+
+
+def test_a_second_process_ends_with_the_command():
+    with lpcore.threads(2), compiling_beside("import time; time.sleep(60)") as wait:
+        pass
+    assert wait() != 0
+
+
+def test_the_second_process_compiles_what_measuring_uses_and_only_once():
+    code = """
+import numpy as np, lpcore.compilation
+from lpcore.kernels.formant.readings import add_support, follow_readings, weigh_doubt
+from lpcore.kernels.pitch.choice import pitch_rows
+
+lpcore.compilation.compile_pitch_and_choice()
+kernels = add_support, follow_readings, weigh_doubt, pitch_rows
+assert all(kernel.signatures for kernel in kernels)
+vowel = lpcore.synthesize_vowels([700, 1200, 2600, 3500], 80, 120, rate=16000, length=4000)
+lpcore.auto_formants(vowel, 16000, [[0, 3000], [500, 3500]], points=[0.3, 0.5])
+lpcore.pitch(vowel, 16000, [0.1, 0.2])
+assert all(len(kernel.signatures) == 1 for kernel in kernels)
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+    with lpcore.threads(2), compiling_tracker(needed=True) as second:
+        assert second is None
+
+
+def test_an_empty_cache_does_not_hold_the_tracker(tmp_path):
+    code = "import lpcore.compilation as c; assert c.is_cached() and not c.tracker_is_compiled()"
+    subprocess.run(
+        [sys.executable, "-c", code], check=True, env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    )
