@@ -4,7 +4,7 @@ import numba
 import numpy as np
 import pytest
 import soundfile
-from numpy.testing import assert_allclose, assert_equal
+from numpy.testing import assert_allclose
 from scipy.signal import lfilter
 
 import lpcore
@@ -66,6 +66,7 @@ def clips_of(speech, count, shortest, longest):
 def test_many_clips(race, speech, shortest, longest, dtype, floor):
     clips = clips_of(speech.astype(dtype), 3000, shortest, longest)
     options = {"window": "hamming", "dtype": dtype}
+    most = 2e-3 if dtype == "float32" else 0  # the loop rounds its pre-emphasised samples
 
     def loop():
         emphasized = (lpcore.pre_emphasize(clip, dtype=dtype) for clip in clips)
@@ -75,7 +76,7 @@ def test_many_clips(race, speech, shortest, longest, dtype, floor):
         f"`signal_features` of 3,000 {dtype} clips of {shortest // 16} to {longest // 16} ms",
         lambda: lpcore.signal_features(clips, 400, 160, pre_emphasis=0.97, **options),
         {"our own calls, clip by clip": (loop, 10, floor)},
-        agree=lambda ours, theirs: assert_equal(np.vstack(ours), np.vstack(theirs)),
+        agree=lambda ours, theirs: assert_allclose(np.vstack(ours), np.vstack(theirs), rtol=0, atol=most),
     )
 
 

@@ -17,7 +17,7 @@ from lpcore.lp.conversion import KINDS, MAX_CEPSTRA
 from lpcore.lp.framing import MAX_LENGTH, MOST_LANES, Window, readable_dtype, window_weights
 from lpcore.parallel import run_blocks
 
-_SAMPLES_PER_BATCH, _SAMPLES_PER_PASS = 1 << 19, 1 << 18
+_SAMPLES_PER_BATCH, _SAMPLES_PER_PASS = 1 << 19, 1 << 17
 _LEAST_ERROR = float(np.finfo(np.float32).tiny)  # keeps the gain of silence finite
 
 
