@@ -127,7 +127,12 @@ def check_fit(
         if not spans or not frames:
             continue
         for first, last, stretch in _stretches(np.array(spans), frames, expected, samples.whole is not None):
-            contour = samples.contour(channel, first, last) if levels is None else levels[channel, first:last]
+            try:
+                contour = (
+                    samples.contour(channel, first, last) if levels is None else levels[channel, first:last]
+                )
+            except AudioError:  # only the tokens in a damaged stretch fail, when they are read
+                continue
             if move := _better_move(contour, stretch, expected, any_move):
                 way = "later" if move > 0 else "earlier"
                 raise _misfit(f"the vowels seem to lie {abs(move) / FRAME_RATE:.1f} s {way}")

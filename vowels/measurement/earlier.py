@@ -88,6 +88,8 @@ def keep_earlier(old: pd.DataFrame, new: pd.DataFrame, settings: Settings) -> pd
     added.loc[empty & ~mended, added.select_dtypes(float).columns] = np.nan
     for name in table.columns.intersection(new.columns) if mended.any() else ():
         table[name] = table[name].where(~mended | table[name].notna(), new[name]).infer_objects()
+    if "channel" in table and table["channel"].dtype.kind == "f":  # as its empty cells made it
+        table["channel"] = table["channel"].convert_dtypes()
     # A row that lacks the new values says why.
     lacking = (was == Status.OK.value) & any(map(formant_column, added.columns))
     return pd.concat([table, added, was.where(~mended & ~lacking, new["status"]).rename("status")], axis=1)

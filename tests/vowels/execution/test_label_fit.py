@@ -66,6 +66,16 @@ def test_a_weak_target_in_a_carrier_phrase_is_no_misfit(tmp_path, tail):
     assert misfits(measure(labelled(tmp_path / "x.wav", signal, in_pauses, 12.8), ceiling=5500)).all()
 
 
+def test_a_long_flac_that_was_cut_short_keeps_its_first_tokens(data, tmp_path):
+    signal, vowels = sentences(data, 3, 10)
+    path = labelled(tmp_path / "x.flac", np.tile(signal, 2), vowels + moved(vowels, len(signal) / RATE))
+    whole = measure(path, ceiling=5500)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 7 // 10])
+    table = measure(path, ceiling=5500)
+    assert table[MIDDLE][: len(vowels)].equals(whole[MIDDLE][: len(vowels)])
+    assert table["status"].iloc[-1].startswith(Status.UNREADABLE_AUDIO)
+
+
 def test_consonants_are_quiet_and_that_is_no_misfit(data):
     folder = sorted((data / "timit_sample").glob("dr?-*"))[0]
     assert not misfits(measure(folder, labels="s|f|[ptk]cl", ceiling=5500)).any()
