@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from vowels.cli import common
+from vowels.cli.compile import compiling_tracker
 from vowels.schema import Status
 
 if TYPE_CHECKING:
@@ -85,38 +86,39 @@ def command(
     **reading: Any,
 ) -> None:
     """Measure the formants of every vowel into a table."""
-    from vowels.corpus import dask_executor, read_source
-    from vowels.io.output import check_table_path, write_table
-    from vowels.measurement import measure
+    with compiling_tracker(needed=ceiling == "auto" and scheduler is None):
+        from vowels.corpus import dask_executor, read_source
+        from vowels.io.output import check_table_path, write_table
+        from vowels.measurement import measure
 
-    check_table_path(output, filter(None, [source, corrections, exclude_words, recode, metadata]))
-    found = read_source(source, **reading)
-    rows_each = (tracks or len(points.split(","))) if long else 1
-    check_table_path(output, found.inputs, rows=rows_each * len(found.tokens))
-    common.notice(found.summary)
-    with dask_executor(scheduler) as executor, common.progress("Measuring") as progress:
-        table = measure(
-            found,
-            points=points,
-            ceiling=ceiling,
-            f0=f0,
-            intensity=intensity,
-            tracks=tracks,
-            dct=dct,
-            lp=lp,
-            lp_order=lp_order,
-            long=long,
-            corrections=corrections,
-            min_duration=min_duration,
-            exclude_overlaps=exclude_overlaps,
-            exclude_words=exclude_words,
-            recode=recode,
-            normalize=normalize,
-            metadata=metadata,
-            channel=channel,
-            executor=executor,
-            progress=progress,
-        )
+        check_table_path(output, filter(None, [source, corrections, exclude_words, recode, metadata]))
+        found = read_source(source, **reading)
+        rows_each = (tracks or len(points.split(","))) if long else 1
+        check_table_path(output, found.inputs, rows=rows_each * len(found.tokens))
+        common.notice(found.summary)
+        with dask_executor(scheduler) as executor, common.progress("Measuring") as progress:
+            table = measure(
+                found,
+                points=points,
+                ceiling=ceiling,
+                f0=f0,
+                intensity=intensity,
+                tracks=tracks,
+                dct=dct,
+                lp=lp,
+                lp_order=lp_order,
+                long=long,
+                corrections=corrections,
+                min_duration=min_duration,
+                exclude_overlaps=exclude_overlaps,
+                exclude_words=exclude_words,
+                recode=recode,
+                normalize=normalize,
+                metadata=metadata,
+                channel=channel,
+                executor=executor,
+                progress=progress,
+            )
     _report(table, long)
     write_table(table, output)
     common.notice(f"Wrote {output}.")
