@@ -1,5 +1,6 @@
 """The `vowels` command. Each module here that defines `command` is the subcommand of its name."""
 
+import gc
 import io
 import os
 import pkgutil
@@ -108,4 +109,5 @@ def main() -> NoReturn:
     status = run(sys.argv[1:])
     if status == _INTERRUPTED:
         _stop()
+    gc.freeze()  # or shutdown would search all that the compiler left behind
     sys.exit(status)
