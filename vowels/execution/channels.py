@@ -5,6 +5,7 @@ difference of levels within a channel, so it does not matter how the microphones
 """
 
 import numpy as np
+import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
 from lpcore.checks import Array, Floats
@@ -14,6 +15,7 @@ from vowels.execution.planning import IN_DOUBT, UNCHOSEN
 
 # Decibels, set by hand; tests/vowels/execution/test_channels.py holds the cases that they separate.
 _TIE = 2.0  # of contrast between vowels and the rest
+_CHANCE = 9.0  # by which another voice may fit one vowel better; over √n for n vowels
 _UNTIMED_TIE = 15.0  # of range, where no times say which sound is meant
 _FAINT = 25.0  # below the loudest of tied channels: an unused input
 _SPEECH = 15.0  # the least range of a channel that holds more than noise
@@ -22,6 +24,7 @@ _TURN_TOKENS = 7  # neighbours, most of which must do so to make another talker'
 # One voice on two microphones correlates at some small delay. Two voices do not.
 _SAME_VOICE, _LONGEST_DELAY_SECONDS = 0.5, 0.02
 _TOKENS_COMPARED, _FRAMES_COMPARED = 8, 300
+_FEWEST_RECORDINGS, _USUAL_SHARE = 3, 0.8  # that show a speaker to keep to one channel
 _OWN_SHARE = 0.1  # of a channel's loud frames, in which it must lead the others to have a talker of its own
 
 
@@ -44,10 +47,12 @@ def _choose(
     samples: Samples, spans: Array, contrast: Floats, loudness: Floats, tie: float
 ) -> tuple[int, bool]:
     """The channel from 1, or IN_DOUBT; and whether several came close."""
-    close = np.flatnonzero(contrast >= contrast.max() - tie)
-    close = close[loudness[close] >= loudness[close].max() - _FAINT].tolist()
+    behind = contrast.max() - contrast
+    audible = loudness >= loudness[behind <= tie].max() - _FAINT
+    close = np.flatnonzero(audible & (behind <= tie)).tolist()
     best = max(close, key=lambda channel: contrast[channel] + loudness[channel] / 2)
-    if all(same_voice(samples, spans, best, other) for other in close if other != best):
+    rivals = np.flatnonzero(audible & (behind <= max(tie, _CHANCE / np.sqrt(len(spans))))).tolist()
+    if all(same_voice(samples, spans, best, other) for other in rivals if other != best):
         return best + 1, len(close) > 1
     return IN_DOUBT, True
 
@@ -140,3 +145,15 @@ def choose_channels(samples: Samples, levels: Floats, tokens: Array, offset: flo
                 choice[others] = 1 + by_token.argmax(axis=1)[others]
         channels[own] = np.where(channels[own] == UNCHOSEN, choice, channels[own])
     return channels
+
+
+def usual_channels(tokens: pd.DataFrame, channels: Array) -> Array:
+    """For each token, the channel that its speaker has in nearly all recordings, or else UNCHOSEN.
+
+    channels: (tokens,), from 1 where one of several was chosen.
+    """
+    chosen = tokens[["speaker", "file"]].assign(channel=channels)[channels > 0].drop_duplicates()
+    counts = chosen.groupby(["speaker", "channel"], observed=True).size()
+    totals = counts.groupby("speaker", observed=True).transform("sum")
+    usual = dict(counts.index[(counts >= _FEWEST_RECORDINGS) & (counts >= _USUAL_SHARE * totals)])
+    return np.array([usual.get(speaker, UNCHOSEN) for speaker in tokens["speaker"].tolist()])

@@ -62,7 +62,7 @@ class Notes(NamedTuple):
 
     failures: dict[int, str]
     spans: dict[int, tuple[float, float]]
-    channels: dict[int, int]  # other than the first
+    channels: dict[int, int]  # in recordings with several
     offsets: dict[int, float]
 
 
@@ -142,7 +142,7 @@ class ClipCutter:
                 token = _Token(row, start + placed.offset, end + placed.offset)
                 by_channel.setdefault(channel or 1, []).append(token)
         for channel, tokens in by_channel.items():
-            if channel != 1:
+            if self._samples.channels > 1:
                 notes.channels.update((token.row, channel) for token in tokens)
             if placed.offset:
                 notes.offsets.update((token.row, placed.offset) for token in tokens)

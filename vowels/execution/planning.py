@@ -137,6 +137,17 @@ def recordings(source: Source, channel: Channel) -> tuple[list[Piece], Array]:
     return pieces, status[:count]
 
 
+def on_channels(recordings: list[Piece], channels: Array) -> list[Piece]:
+    """The recordings with only those tokens to which `channels`, by row, gives one."""
+    pieces = []
+    for recording in recordings:
+        tokens = recording.tokens[recording.tokens["row"] != NOT_SELECTED]
+        tokens["channel"] = channels[tokens["row"]]
+        if len(tokens := tokens[tokens["channel"] != UNCHOSEN]):
+            pieces.append(recording._replace(tokens=tokens))
+    return pieces
+
+
 def cut(recording: Piece, survey: Survey) -> Iterator[Piece]:
     """A recording with many tokens as pieces that different workers can take."""
     for first in range(0, len(recording.tokens), PIECE_TOKENS):

@@ -14,9 +14,10 @@ from lpcore.parallel import thread_count
 from vowels.corpus.source import Source
 from vowels.execution import planning
 from vowels.execution.batches import Job, Outcome, Work, survey_recording
+from vowels.execution.channels import usual_channels
 from vowels.execution.clips import LONGEST_TOKEN_SECONDS, MARGIN_SECONDS, Clip, Cutting
 from vowels.execution.executors import here_or_in_forks, run_tasks
-from vowels.execution.planning import NOT_SELECTED, PIECE_TOKENS, UNCHOSEN, Piece, Survey
+from vowels.execution.planning import IN_DOUBT, NOT_SELECTED, PIECE_TOKENS, UNCHOSEN, Piece, Survey
 from vowels.io.audio import Channel, check_channel
 from vowels.schema import Status
 
@@ -106,6 +107,32 @@ def _even_batch_size(tokens: int) -> int:
     return max(math.ceil(tokens / max(batches, 1)), _FEWEST_BATCH_TOKENS)
 
 
+def _run(
+    job: Job,
+    recordings: list[Piece],
+    walked: Walk,
+    executor: Executor | None,
+    batch_size: int,
+    progress: Progress | None,
+) -> None:
+    """Do the job on these recordings, and put the results in `walked`."""
+    batches = planning.batches(_pieces(recordings, walked.status, executor), batch_size)
+    done = int((~walked.ok).sum())
+
+    def collect(outcome: Outcome) -> None:
+        nonlocal done
+        done += _gather(outcome, walked)
+        if progress:
+            progress(done, len(walked.status))
+
+    if executor:
+        run_tasks(job.run, batches, collect, executor)
+    elif job.pure:
+        run_tasks(job._replace(turn=threading.Lock()).run, batches, collect, None)
+    else:
+        here_or_in_forks(job.run, batches, collect)
+
+
 def walk(
     source: Source,
     work: Work,
@@ -167,24 +194,17 @@ def walk(
     stretch = checks.number(stretch, "stretch (in seconds)", 0, 10 * LONGEST_TOKEN_SECONDS)
 
     recordings, status = planning.recordings(source, channel)
-    batches = planning.batches(_pieces(recordings, status, executor), batch_size)
     spans = source.tokens[["start", "end"]].to_numpy(float, copy=True)
     walked = Walk({}, status, spans, planning.asked_channels(source.tokens, channel), np.zeros(total))
-    done = total - int(walked.ok.sum())
-
-    def collect(outcome: Outcome) -> None:
-        nonlocal done
-        done += _gather(outcome, walked)
-        if progress:
-            progress(done, total)
-
     job = Job(work, Cutting(raw, margin, stretch), together, pure)
-    if executor:
-        run_tasks(job.run, batches, collect, executor)
-    elif pure:
-        run_tasks(job._replace(turn=threading.Lock()).run, batches, collect, None)
-    else:
-        here_or_in_forks(job.run, batches, collect)
+    _run(job, recordings, walked, executor, batch_size, progress)
+
+    # One word tells little about its channel, but the speaker's other recordings may settle it.
+    if (in_doubt := walked.channels == IN_DOUBT).any():
+        usual = np.where(in_doubt, usual_channels(source.tokens, walked.channels), UNCHOSEN)
+        status[usual != UNCHOSEN] = Status.OK.value
+        _run(job, planning.on_channels(recordings, usual), walked, executor, batch_size, None)
+
     failed = ~walked.ok
     walked.channels[~failed & (walked.channels == UNCHOSEN)] = 1
     for values in walked.values.values():

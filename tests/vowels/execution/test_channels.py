@@ -94,6 +94,21 @@ def test_two_voices_that_the_labels_fit_equally_are_in_doubt(data, tmp_path):
     assert measure(tokens, channel=2)["status"].tolist() == ["ok"]
 
 
+def test_a_speakers_other_words_settle_the_channel_of_one(data, tmp_path):
+    words, rows = pd.read_csv(data / "hillenbrand" / "tokens.csv"), []
+    for number, pair in enumerate(zip(words[400:436].itertuples(), words[900:936].itertuples(), strict=True)):
+        signals = [soundfile.read(data / "hillenbrand" / word.file)[0] for word in pair]
+        length = max(map(len, signals))
+        stereo = np.column_stack([np.pad(signal, (0, length - len(signal))) for signal in signals])
+        soundfile.write(path := tmp_path / f"{number}.wav", stereo, RATE)
+        rows += [(path, word.start, word.end, "AA", name) for word, name in zip(pair, "ab", strict=True)]
+    tokens = pd.DataFrame(rows, columns=["file", "start", "end", "label", "speaker"])
+    table = measure(tokens, ceiling=5500)
+    assert table.equals(measure(tokens.assign(channel=[1, 2] * 36), ceiling=5500))
+    unknown = measure(tokens.drop(columns="speaker"), ceiling=5500)
+    assert (unknown["status"] == Status.CHANNEL_IN_DOUBT).any()
+
+
 def test_a_column_and_the_option_are_obeyed(tmp_path):
     stereo = np.column_stack([voice("a"), voice("i")])
     soundfile.write(path := tmp_path / "x.wav", stereo, RATE, "DOUBLE")
