@@ -28,9 +28,12 @@ def test_cepstra_stay_near_float64_however_ill_conditioned(method, length, order
     single, status = lpcore.features(frames, order, dtype=np.float32, **options)
     double, expected_status = lpcore.features(frames, order, **options)
     assert single.dtype == np.float32
-    assert_allclose(single, double, atol=2e-3, rtol=1e-6)
+    with np.errstate(over="ignore"):  # an unstable model's cepstra grow, and may pass float32's range
+        rounded = double.astype(np.float32)
+    assert_allclose(single, rounded, atol=2e-3, rtol=1e-6)
     assert_array_equal(status, expected_status)
-    assert (single != double.astype(np.float32)).any()  # so some frames were really done in float32
+    assert np.isfinite(single[status != Status.UNSTABLE]).all()
+    assert (single != rounded).any()  # so some frames were really done in float32
 
 
 @pytest.mark.parametrize("order", [12, 20, 32])
