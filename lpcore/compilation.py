@@ -15,6 +15,7 @@ from lpcore.formant.network import STATE, VOICE
 from lpcore.kernels.formant.readings import follow_readings
 from lpcore.kernels.formant.selective_lp import POLES
 from lpcore.lp.analysis import METHODS
+from lpcore.signal import f0
 
 _RATE = 16_000
 _TRACKER_KERNEL: Any = follow_readings
@@ -32,8 +33,11 @@ def tracker_is_compiled() -> bool:
 
 
 def compile_pitch_and_choice() -> None:
-    """The later half of what measuring vowels compiles: all but `formant_candidates`."""
-    lpcore.pitch(np.zeros(_RATE, np.int16), _RATE, [0.5])
+    """The later half of what measuring vowels compiles: all but `formant_candidates`.
+
+    The large kernels come first, so that a process which overtakes this one repeats only small ones.
+    """
+    f0.compile_search()
     slots = len(ANCHORS)
     blank = Candidates(
         states=np.zeros((1, slots, STATE), np.float16),
@@ -46,6 +50,7 @@ def compile_pitch_and_choice() -> None:
         status=np.full(1, lpcore.Status.OK, np.int8),
     )
     lpcore.choose_formants(blank)
+    lpcore.pitch(np.zeros(_RATE, np.int16), _RATE, [0.5])
 
 
 def compile_signal_kernels() -> None:

@@ -96,6 +96,13 @@ def _pitch(
     return np.where(inside, found, np.nan)
 
 
+def compile_search() -> None:
+    """Compile the largest kernel alone, by a call with no times."""
+    analysis, no_places, nothing = analysis_for(LOWEST, HIGHEST), np.empty(0, np.int64), np.empty(0)
+    times = Times(no_places, no_places, no_places, reference=nothing)
+    pitch_rows(np.empty(0, np.float32), times, analysis, _layers(), 0.0, new_scratch(analysis), nothing)
+
+
 def pitch(
     signal: Any,
     rate: float,
