@@ -18,7 +18,9 @@ from vowels.recognition.recognizer import Recognizer
 from vowels.recognition.results import Evaluation
 
 _RATE = 16_000
-_VOWEL, _PAUSE = 3200, 1280  # samples. The table has no durations, so they carry no information here.
+_VOWEL = 3200  # samples. The table has no durations, so they carry no information here.
+# Samples on each side. The vowels come in a fixed order, so their context must not reach their neighbours.
+_PAUSE = 1600
 _BANDWIDTHS = (70, 90, 150, 200, 250)  # hertz, of F1 to F5
 _BACKGROUND_SNR = 40  # decibels
 _RAMP = 0.02  # seconds at each end of a vowel
