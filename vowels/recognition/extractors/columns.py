@@ -11,6 +11,8 @@ from vowels.schema import formant_column, header_key
 
 _PURITY = 0.98  # a few mistyped labels or codes must not hide that one follows from the other
 _ROWS_PER_CODE = 3  # with fewer, agreement may be chance
+_ROWS_PER_RUN = 3  # how much rarer than by chance a change of label is along a numbering
+_MANY_VALUES = 20  # for each label
 
 # Real speech stays within these factors of a training mean. Other units (kHz, Bark, ms) lie far beyond.
 _WIDEST_FREQUENCY, _WIDEST_DURATION, _WIDEST_OTHER = 5, 30, 20
@@ -34,14 +36,36 @@ def _follows_from(cause: Array, effect: Array) -> bool:
     codes = counts.index.get_level_values(0).nunique()
     repeats = len(cause) - codes  # the first row of a code cannot disagree
     disagreeing = len(cause) - counts.groupby(level=0).max().sum()
-    return len(cause) >= _ROWS_PER_CODE * codes and disagreeing <= (1 - _PURITY) * repeats
+    return bool(len(cause) >= _ROWS_PER_CODE * codes and disagreeing <= (1 - _PURITY) * repeats)
+
+
+def _in_runs(labels: Array) -> bool:
+    """Whether neighbours differ in their label far more rarely than by chance."""
+    by_chance = 1 - np.sum((np.bincount(labels) / len(labels)) ** 2)
+    return bool(np.mean(np.diff(labels) != 0) * _ROWS_PER_RUN < by_chance)
+
+
+def _integers_encode_label(values: Floats, labels: Array) -> bool:
+    """Whether whole numbers are a numbering of words or of sorted rows, and no rounded measurement."""
+    if _in_runs(labels) and (np.diff(values) > 0).all():
+        return True
+    distinct, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
+    gaps, classes = np.diff(distinct), len(np.unique(labels))
+    ties = np.random.default_rng(0).random(len(values))  # the table's own order must not show through
+    if _in_runs(labels[np.lexsort((ties, values))]) and len(distinct) >= _MANY_VALUES * classes:
+        # Each label has its own range. A measurement thins out towards the ends of it; a numbering does not.
+        if np.median(gaps) == 1 and counts.max() <= 2 * np.median(counts):
+            return True
+        if np.count_nonzero(gaps > 1) > classes:
+            return False
+    return _follows_from(codes, labels)
 
 
 def encodes_label(name: str, values: Floats, labels: Array) -> bool:
     """Whether a column is a code that gives away the class indices, and no measurement.
 
-    It may be set by the label (`vowel_id`, a height from 1 to 3), set the label (`word_id`), or count the
-    rows of a table that is sorted by label.
+    It may be set by the label (`vowel_id`, a height from 1 to 3), set the label (`word_id`), or number the
+    rows of a table that was once sorted by label.
     """
     present = (labels >= 0) & ~np.isnan(values)
     if formant_column(name) is not None or is_duration(name) or not present.any():
@@ -52,10 +76,7 @@ def encodes_label(name: str, values: Floats, labels: Array) -> bool:
         return False
     if _follows_from(labels, codes):
         return True
-    if (values != np.round(values)).any():
-        return False
-    in_runs = np.count_nonzero(np.diff(labels)) * _ROWS_PER_CODE < len(labels)
-    return _follows_from(codes, labels) or bool(in_runs and (np.diff(values) > 0).all())
+    return bool((values == np.round(values)).all()) and _integers_encode_label(values, labels)
 
 
 def matching_columns(trained: Sequence[str], there: Sequence[str], stated: bool) -> list[str] | None:
