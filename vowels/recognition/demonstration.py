@@ -24,7 +24,7 @@ _PAUSE = 1600
 _BANDWIDTHS = (70, 90, 150, 200, 250)  # hertz, of F1 to F5
 _BACKGROUND_SNR = 40  # decibels
 _RAMP = 0.02  # seconds at each end of a vowel
-_COPIES = 4  # so many speakers need few, and the demonstration should be quick
+_COPIES = 6  # so many speakers need few, and the demonstration should be quick
 
 
 def synthesize_corpus(folder: StrPath, speakers: int = 76) -> Path:
@@ -77,5 +77,5 @@ def demo(*, progress: Callable[[str, int, int], None] | None = None) -> Evaluati
     """
     with TemporaryDirectory(prefix="vowels-demo-") as folder:
         corpus = synthesize_corpus(folder)
-        features = AudioFeatures(_COPIES, tracker=False)
+        features = AudioFeatures(_COPIES, tracker=False, recipe=1)  # the far context would be mere silence
         return evaluate(corpus, folds=3, extractors=[features], progress=progress)

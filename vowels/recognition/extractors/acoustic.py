@@ -121,7 +121,7 @@ class AudioFeatures(Extractor, kind="vowels.AudioFeatures"):
         False does without the formant tracker, which is quicker. There are then no formants among the
         features, and every sound is taken for a vowel.
     recipe : {2, 1}
-        1 is that of older model files. It has no formants, and 40 ms of context in place of 170 ms.
+        1 has no formants, and 40 ms of context in place of 170 ms. Models of release 0.1.0 use it.
     """
 
     def __init__(self, copies: int | None = None, tracker: bool = True, recipe: int = 2) -> None:
