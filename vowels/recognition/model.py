@@ -19,6 +19,7 @@ from vowels.recognition.members import Member, Problem
 _VOICE_AXES, _CLASS_AXES = 4, 8
 _ADAPTED_MARK = 2.0  # in the column that tells members whether a row is adapted
 _AXIS_RIDGE, _AXIS_FOLDS = 0.01, 4
+_LEAST_AXIS_DEVIATION = 1e-9
 _MOST_DEVIATIONS = 1e6  # keeps squares finite
 _LARGEST_STORED = 1e100
 _MOST_TOKENS_TO_REPEAT = 25_000
@@ -76,6 +77,9 @@ def _discriminants(values: Floats, groups: Array, most: int) -> Floats:
     within = residuals.T @ residuals / len(rows) + _AXIS_RIDGE * np.eye(rows.shape[1])
     _, rising = eigh(means.T @ means / len(rows), within)
     axes = rising[:, ::-1][:, :most]
+    # If one feature follows from others, an axis may hold mere rounding, which CategoryART would stretch.
+    varies = (rows @ axes).std(axis=0) > _LEAST_AXIS_DEVIATION
+    axes = axes[:, varies] if varies.any() else axes
     return axes * np.where(axes.sum(axis=0) < 0, -1, 1)  # the solver's signs are arbitrary
 
 
@@ -215,7 +219,9 @@ class Model(NamedTuple):
     @property
     def weighting(self) -> str:
         """Where the weights come from, in words."""
-        if not isinstance(self.fusion.weights, str) or self.fusion.errors_ is None:
+        if not isinstance(self.fusion.weights, str):
+            return "fixed"
+        if self.fusion.errors_ is None:
             return "fixed, as there were too few tokens to learn them from"
         learned = f"learned from {self.fusion.validation_}"
         return learned if self.fusion.prior is None else f"{learned}, and shrunk towards the members' priors"
