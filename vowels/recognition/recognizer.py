@@ -181,7 +181,7 @@ class Recognizer(Saveable, BaseEstimator, kind="vowels.Recognizer"):
         if not self.features_:
             source = with_found_vowels(source, channel=channel)
         request = Request(channel=channel, progress=progress)
-        parts = [each.extract(seen_by(each, source, adapt), request) for each in self.extractors_]
+        parts = [each.apply(seen_by(each, source, adapt), request) for each in self.extractors_]
         columns, status = self._trained.columns(parts, speaker_numbers(source, adapt))
         ok = status == Status.OK
         probabilities = np.full((len(ok), len(self.classes_)), np.nan)

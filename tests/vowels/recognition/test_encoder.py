@@ -11,7 +11,7 @@ import soundfile
 
 import vowels
 from vowels import cli
-from vowels.recognition import EncoderFeatures, Request
+from vowels.recognition import MEMBERS, EncoderFeatures, Request
 from vowels.recognition.extractors import encoder as module
 
 torch = pytest.importorskip("torch", reason="needs the extra `encoder`")
@@ -117,6 +117,48 @@ def test_pickled_weights_are_not_loaded(tokens, tmp_path):
     (tmp_path / "model.safetensors").unlink()
     with pytest.raises(ValueError, match="safetensors"):
         vowels.train(tokens[:40], encoder=tmp_path)
+
+
+def test_an_index_or_a_configuration_cannot_name_pickled_weights(tokens, tmp_path):
+    weights = tiny(tmp_path).state_dict()
+    torch.save(weights, tmp_path / "adapter_model.bin")
+    (tmp_path / "model.safetensors").unlink()
+    index = tmp_path / "model.safetensors.index.json"
+    index.write_text(json.dumps({"metadata": {}, "weight_map": dict.fromkeys(weights, "adapter_model.bin")}))
+    with pytest.raises(ValueError, match="weights in 'adapter_model"):
+        vowels.train(tokens[:40], encoder=tmp_path)
+    index.unlink()
+    config = json.loads((tmp_path / "config.json").read_text())
+    (tmp_path / "config.json").write_text(json.dumps(config | {"transformers_weights": "adapter_model.bin"}))
+    with pytest.raises(ValueError, match="weights in 'adapter_model"):
+        vowels.train(tokens[:40], encoder=tmp_path)
+
+
+def test_safetensors_may_come_in_shards(tmp_path):
+    tiny(tmp_path).save_pretrained(tmp_path, max_shard_size="20KB")
+    (tmp_path / "model.safetensors").unlink(missing_ok=True)
+    assert np.isfinite(module._load(str(tmp_path)).probe()).all()
+
+
+@pytest.mark.parametrize("kept", [0, 130, 20_000])
+def test_an_unfinished_download_is_named(folder, tokens, tmp_path, kept):
+    weights = shutil.copytree(folder, tmp_path / "cut") / "model.safetensors"
+    weights.write_bytes(weights.read_bytes()[:kept])
+    with pytest.raises(ValueError, match=r"encoder '.*cut' cannot be loaded"):
+        vowels.train(tokens[:40], encoder=weights.parent)
+
+
+def test_a_folds_labels_have_no_part_in_its_scores(tokens, folder):
+    options = {"folds": 2, "encoder": folder, "members": MEMBERS[-2:]}
+    table = tokens[:80]
+    first = vowels.evaluate(table, **options)
+    held = (first.table["fold"] == 0).to_numpy()
+    second = vowels.evaluate(
+        table.assign(label=np.where(held, np.roll(table["label"], 6), table["label"])), **options
+    )
+    np.testing.assert_array_equal(first.scores[:, held], second.scores[:, held])
+    np.testing.assert_array_equal(first.table["confidence"][held], second.table["confidence"][held])
+    assert not np.array_equal(first.scores[:, ~held], second.scores[:, ~held])
 
 
 def test_code_that_comes_with_a_model_is_not_run(folder, tokens, tmp_path):

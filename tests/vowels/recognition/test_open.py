@@ -42,6 +42,17 @@ def test_an_extractor_of_ones_own_is_trained_saved_and_loaded(tokens, held_out, 
     )
 
 
+def test_what_an_extractor_learns_is_applied_in_prediction_too(tokens, held_out):
+    class Reversed(Spectrum):
+        def transform(self, examples):
+            return examples._replace(values=examples.values[..., ::-1])
+
+    plain, turned = (
+        vowels.train(tokens, extractors=[each()], members=MEMBERS[-1:]) for each in (Spectrum, Reversed)
+    )
+    np.testing.assert_allclose(turned.predict_proba(held_out), plain.predict_proba(held_out), atol=1e-6)
+
+
 def test_audio_and_a_tables_column_go_together(tokens):
     loud = np.random.default_rng(0).random(80) < 0.5
     table = tokens[:80].assign(label=np.where(loud, "loud", "soft"), level=loud + np.linspace(0, 0.1, 80))

@@ -85,6 +85,18 @@ def test_a_speaker_with_one_side_of_the_chart_is_not_normalised(formants, said):
         assert result["predicted"][result["status"] != "ok"].isna().all()
 
 
+@pytest.mark.parametrize(
+    "said", ["iy|ih|uh|uw", "ae|aa|ah|ao", "iy|ih|eh|ae|uw", "eh|ah|er|uh", "iy|aa", "iy"]
+)
+def test_a_speaker_with_another_mix_of_vowels_gets_a_reason(formants, tmp_path, said):
+    known, new = formants[formants["speaker"] % 2 == 0], formants[formants["speaker"] % 2 == 1]
+    vowels.train(known, tmp_path / "model", normalize="lobanov")
+    assert (vowels.predict(tmp_path / "model", new)["status"] == "ok").all()
+    often = [new[new["label"].str.fullmatch(said)]] * 30
+    result = vowels.predict(tmp_path / "model", pd.concat([new, *often]).drop(columns="label"))
+    assert result["status"].str.startswith(Status.TOO_FEW_VOWELS).mean() > 0.8
+
+
 def test_a_model_of_front_vowels_alone_can_still_normalise(formants):
     front = formants[formants["label"].isin(["iy", "ih", "eh", "ae"])]
     assert np.mean(vowels.train(front, normalize="lobanov").predict(front) == front["label"]) > 0.9
@@ -114,6 +126,10 @@ RANDOM = np.random.default_rng(1)
         (np.where(np.arange(600) < 5, 3, LABELS), LABELS, True),  # a few slips
         (np.arange(600), np.sort(LABELS), True),
         (np.arange(600), LABELS, False),
+        (np.argsort(np.argsort(LABELS)), LABELS, True),  # numbered by label, and then shuffled
+        (1000 * LABELS + pd.Series(LABELS).groupby(LABELS).cumcount().to_numpy(), LABELS, True),
+        (np.arange(600) % 3, np.sort(LABELS), False),  # a repetition
+        (np.round(300 * (LABELS % 2) + RANDOM.normal(0, 15, 600)), LABELS % 2, False),  # [i] and [a] in hertz
         (LABELS + RANDOM.normal(0, 0.01, 600), LABELS, False),  # an excellent measurement
         (np.round(100 * LABELS + RANDOM.normal(0, 60, 600)), LABELS, False),
         (RANDOM.integers(3, size=600), LABELS, False),
@@ -123,6 +139,12 @@ RANDOM = np.random.default_rng(1)
 )
 def test_which_columns_only_encode_the_label(values, labels, expected):
     assert encodes_label("x", values.astype(float), labels) == expected
+
+
+def test_features_that_follow_from_others_do_not_magnify_rounding(formants):
+    model = vowels.train(formants, normalize="bark-difference")  # Z3 - Z1 is the sum of the other two
+    nudged = formants.assign(F2=formants["F2"] * (1 + 1e-14))
+    np.testing.assert_allclose(model.predict_proba(nudged), model.predict_proba(formants), atol=1e-4)
 
 
 def test_a_code_for_the_label_is_no_feature(formants):

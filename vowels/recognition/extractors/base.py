@@ -77,7 +77,7 @@ class Extractor(Saveable, BaseEstimator):
         """Settle what to extract from a training source whose tokens have these class indices (or -1)."""
 
     def extract(self, source: Source, request: Request) -> Examples:
-        """The features of every token, reading no label. Once fitted, they are already transformed."""
+        """The features of every token, reading no label."""
         raise NotImplementedError
 
     def fit(self, values: Floats, labels: Array, speakers: Array) -> Self:
@@ -86,8 +86,12 @@ class Extractor(Saveable, BaseEstimator):
         return self
 
     def transform(self, examples: Examples) -> Examples:
-        """Apply what `fit` learned to examples that were extracted before it."""
+        """Apply what `fit` learned to extracted examples. `width_` is the number of columns after it."""
         return examples
+
+    def apply(self, source: Source, request: Request) -> Examples:
+        """What the fitted extractor makes of a new source: `extract`, then `transform`."""
+        return self.transform(self.extract(source, request))
 
     def emphasis(self) -> Floats:
         """The standard deviation (width_,) that each column is given. A low one counts for less."""

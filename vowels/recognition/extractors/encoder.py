@@ -1,6 +1,8 @@
 """Features from a pretrained speech encoder, such as wav2vec 2.0, through the `transformers` library."""
 
-from functools import lru_cache, partial
+import json
+from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -68,21 +70,38 @@ class _Encoder(NamedTuple):
         return self.vowels(sweep, rate, np.array([[0.25, 0.75]]))[0, :, :_PROBE_VALUES].astype(np.float64)
 
 
+def _check_weight_files(transformers: Any, name: str) -> None:
+    """Refuse a configuration or an index that names pickled weights, which use_safetensors= lets pass."""
+    config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
+    files = [getattr(config, "transformers_weights", None) or "model.safetensors.index.json"]
+    if files[0].endswith(".json"):
+        try:
+            index = Path(transformers.utils.cached_file(name, files[0]))
+        except OSError:  # the weights are in one file
+            return
+        files = list(json.loads(index.read_bytes())["weight_map"].values())
+    for file in files:
+        if not file.endswith(".safetensors"):
+            raise ValueError(f"it has weights in {file!r}")
+
+
 @lru_cache(1)
 def _load(name: str) -> _Encoder:
     """Read safetensors only, and run no code that comes with the model."""
     purpose = f"the encoder {name!r}"
     torch, transformers = require("torch", purpose), require("transformers", purpose)
+    damaged = require("safetensors", purpose).SafetensorError
     logging = transformers.utils.logging
     verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()  # it would list the weights of the output layer that we leave behind
     logging.disable_progress_bar()
     try:
         preprocessor = transformers.AutoFeatureExtractor.from_pretrained(name, trust_remote_code=False)
+        _check_weight_files(transformers, name)
         network, report = transformers.AutoModel.from_pretrained(
             name, use_safetensors=True, trust_remote_code=False, output_loading_info=True
         )
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RuntimeError, damaged) as error:
         raise ValueError(
             f"{purpose} cannot be loaded; give encoder= the name or the folder of a speech model that is "
             f"stored as safetensors and needs no code of its own ({str(error).splitlines()[0]})"
@@ -167,6 +186,13 @@ class EncoderFeatures(Extractor, kind="vowels.EncoderFeatures"):
         self._probe = _load(self._name).probe()  # so a wrong name fails before any work
 
     def extract(self, source: Source, request: Request) -> Examples:
+        return self._encode(source, request, lambda values: values)
+
+    def apply(self, source: Source, request: Request) -> Examples:
+        """Each stretch is reduced at once, so that the layers of all tokens are never held together."""
+        return self._encode(source, request, self._components)
+
+    def _encode(self, source: Source, request: Request, reduce: Callable[[Array], Array]) -> Examples:
         encoder = _load(self._name)
         probe = encoder.probe()
         if probe.shape != self._probe.shape or np.abs(probe - self._probe).max() > _PROBE_TOLERANCE:
@@ -174,14 +200,14 @@ class EncoderFeatures(Extractor, kind="vowels.EncoderFeatures"):
                 f"the encoder {self._name!r} is not the one that this model was trained with; "
                 "give that one with encoder="
             )
-        with lpcore.threads(1):  # one stretch at a time; PyTorch has its own threads
-            return extract_audio(source, request, partial(self._describe, encoder), _MARGIN, _STRETCH)
 
-    def _describe(self, encoder: _Encoder, sounds: Sounds) -> dict[str, Array]:
-        pairs = zip(sounds.signals, sounds.spans, strict=True)
-        layers = np.concatenate([encoder.vowels(signal, sounds.rate, spans) for signal, spans in pairs])
-        values = layers.astype(np.float16).reshape(len(layers), 1, -1)
-        return {"values": self._components(values) if self.__sklearn_is_fitted__() else values}
+        def describe(sounds: Sounds) -> dict[str, Array]:
+            pairs = zip(sounds.signals, sounds.spans, strict=True)
+            layers = np.concatenate([encoder.vowels(signal, sounds.rate, spans) for signal, spans in pairs])
+            return {"values": reduce(layers.astype(np.float16).reshape(len(layers), 1, -1))}
+
+        with lpcore.threads(1):  # one stretch at a time; PyTorch has its own threads
+            return extract_audio(source, request, describe, _MARGIN, _STRETCH)
 
     def _by_layer(self, values: Array) -> Array:
         return values.reshape(len(values), len(self._probe), -1)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from classifiers import State
 from lpcore.checks import Array, Floats
+from vowels.analysis.normalization.methods import find_method
 from vowels.corpus import Source
 from vowels.io.text import listing
 from vowels.measurement.running import Running, measure_tokens
@@ -17,10 +18,12 @@ from vowels.normalization import needs_labels, normalize_table
 from vowels.recognition.extractors import columns as table_columns
 from vowels.recognition.extractors.audio import require_audio
 from vowels.recognition.extractors.base import Examples, Extractor, Request
+from vowels.recognition.extractors.vowel_mix import UsualMix, speaker_mixes
 from vowels.schema import Status, formant_column, header_key
 
 _FAILURES = tuple(status for status in Status if status != Status.OK)
 _CLASSES_OF_A_WHOLE_SYSTEM = 5
+_OTHER_MIX = Status.TOO_FEW_VOWELS.because("their mix is unlike that of the speakers in training")
 
 
 class Measurements(NamedTuple):
@@ -90,8 +93,10 @@ class TableFeatures(Extractor, kind="vowels.TableFeatures"):
     columns_: tuple[str, ...]
     # The first extraction settles which values are logarithms, and whether a speaker can be normalised only
     # with vowels from all over the chart. That holds unless the training speakers themselves lack some.
+    # It also settles which mixes of vowels are usual. None of this depends on labels.
     _logarithmic: Array | None = None
     _needs_all_vowels: bool | None = None
+    _usual_mix: UsualMix | None = None
     _usual: Floats  # (2, width_): the means and standard deviations in training
 
     def __init__(self, columns: Sequence[str] | None = None, normalize: str | None = None) -> None:
@@ -137,8 +142,20 @@ class TableFeatures(Extractor, kind="vowels.TableFeatures"):
             strictly, leniently = (np.sum(each == Status.OK) for each in reasons)
             self._needs_all_vowels = bool(2 * strictly >= leniently)
         counted = speakers if self._needs_all_vowels else speakers.where(selected)
-        table, status = _normalized(table, counted, status, method, self._needs_all_vowels)
-        return Measurements(table[selected], status[selected], None if spans is None else spans[selected])
+        normalized, status = _normalized(table, counted, status, method, self._needs_all_vowels)
+        if find_method(method).scaling is not None:  # it goes by speaker
+            status[self._of_unusual_mix(table, counted.where(status == Status.OK))] = _OTHER_MIX
+        spans = None if spans is None else spans[selected]
+        return Measurements(normalized[selected], status[selected], spans)
+
+    def _of_unusual_mix(self, table: pd.DataFrame, speakers: pd.Series) -> Array:
+        """Which tokens belong to speakers whose mix of vowels is unlike those in training."""
+        mixes = speaker_mixes(table, speakers)
+        if self._usual_mix is None and not self.__sklearn_is_fitted__():
+            self._usual_mix = UsualMix.of(mixes)
+        if self._usual_mix is None:
+            return np.zeros(len(speakers), bool)
+        return speakers.isin(mixes.index[self._usual_mix.excludes(mixes)]).to_numpy()
 
     def _values(self, table: pd.DataFrame) -> Floats:
         """The table as numbers (tokens, columns). As logarithms, a speaker's size and tempo are offsets."""
@@ -167,10 +184,11 @@ class TableFeatures(Extractor, kind="vowels.TableFeatures"):
             table, status, spans = self._normalized_table(source, request, self.normalize)
         values, self._names = self._values(table), tuple(table.columns)
         status[(status == Status.OK) & np.isnan(values).all(axis=1)] = Status.NO_FEATURES.value
-        examples = Examples(values[:, None], status, spans)
-        if not self.__sklearn_is_fitted__():
-            return examples
-        self._check_units(values[status == Status.OK])
+        return Examples(values[:, None], status, spans)
+
+    def apply(self, source: Source, request: Request) -> Examples:
+        examples = self.extract(source, request)
+        self._check_units(examples.values[examples.status == Status.OK, 0])
         return self.transform(examples)
 
     def _check_units(self, values: Floats) -> None:
@@ -193,11 +211,13 @@ class TableFeatures(Extractor, kind="vowels.TableFeatures"):
             "logarithmic": np.asarray(self._logarithmic, int),
             "scaling": self._usual,
             "needs_all_vowels": bool(self._needs_all_vowels),
+            **({} if self._usual_mix is None else self._usual_mix._asdict()),
         }
 
     def _restore(self, state: State) -> None:
         self._restore_columns(state)
         self._needs_all_vowels = state.value("needs_all_vowels", bool)
+        self._usual_mix = UsualMix.restore(state) if "mix" in state else None
 
     def restore_recipe_1(self, state: State) -> None:
         """Take the state from that of a whole recogniser, which does not say what its speakers said."""
