@@ -9,6 +9,6 @@ HEADLINES = {
     "Burg coefficients": "Burg, .*",
     "PNN probabilities, 12 features": "PNN probabilities, 26,338 × 9,047, 12 dimensions",
     "MLP training and prediction": "MLP fit and predict in float32, .*",
-    "All 501,501 triplets of fusion weights": "Weight search, 3 members, 501,501 points, .*",
+    "All 501,501 triplets of fusion weights": "Weight search, 3 members, 501,501 points, 50,000 .*",
     "Fusion weights for 20 members": "Weight search, 20 members, .*",
 }

@@ -149,7 +149,7 @@ def test_many_members(race, benchmark, members, tuned_floor):
         lambda: fusion.search_weights(scores, y),
         {
             "25 rounds of greedy selection in NumPy": (lambda: twin.greedy_selection(scores, y), 3, 11),
-            "the same, tuned: margins in float32": (
+            "greedy selection, tuned: margins in float32": (
                 lambda: tuned_greedy_selection(scores, y),
                 3,
                 tuned_floor,
