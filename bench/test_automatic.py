@@ -101,7 +101,7 @@ def test_accuracy_by_condition(benchmark, doc_table, words):
     assert field[-1] <= 0.052
     assert max(gaps.values()) <= 0.2, gaps
     untrue = [condition for condition, gap in gaps.items() if gap > 0.1]
-    assert len(untrue) <= 3, gaps
+    assert len(untrue) <= 1, gaps
     if field[-1] > 0.045 or untrue:
         pytest.xfail(f"{field[-1]:.1%} gross errors for a target of 4.5%; confidence 0.1 off in {untrue}")
 

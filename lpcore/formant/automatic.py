@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import expit
 
 from lpcore.checks import Array, Floats, Indices
 from lpcore.formant.candidates import Candidates, formant_candidates
 from lpcore.formant.decoding import read_candidates
 from lpcore.formant.frames import CEILINGS
-from lpcore.formant.network import shipped_weights
+from lpcore.formant.network import probability, shipped_weights
 from lpcore.groups import group_sums
 from lpcore.kernels.formant.readings import READINGS
 from lpcore.lp.analysis import Status, Statuses
@@ -114,7 +113,7 @@ def choose_formants(candidates: Candidates, speakers: Iterable[Hashable] | None 
         errors[rows] = np.where(
             missing, np.nan, np.exp(weights.errors[0]) * found.spreads ** weights.errors[1]
         )
-        chance = expit(weights.confidence[0] + weights.confidence[1] * found.odds)
+        chance = probability(weights.confidence, found.cues)
         confidence[rows] = np.where(missing.any(axis=(1, 2)), 0, chance)
         ceiling[rows] = np.minimum(CEILINGS[found.ceiling], part.rate / 2)
 

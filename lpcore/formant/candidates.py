@@ -12,7 +12,7 @@ from lpcore.checks import Array, Floats, Indices
 from lpcore.formant.excerpts import cut_excerpts
 from lpcore.formant.frames import ANALYSES
 from lpcore.formant.inputs import ANCHORS, network_inputs
-from lpcore.formant.network import STATE, VOICE, encode, shipped_weights
+from lpcore.formant.network import STATE, VOICE, encode, probability, shipped_weights
 from lpcore.kernels.formant.selective_lp import POLES
 from lpcore.lp.analysis import Status, Statuses
 from lpcore.lp.framing import checked_spans, readable
@@ -21,8 +21,9 @@ from lpcore.parallel import run_each
 MIN_RATE = 6000
 MAX_POINTS = 1000
 
-# The network expects a vowel, as 24 in 25 of its training tokens were; so this much doubt is strong evidence.
-_LEAST_VOWEL_PROBABILITY = 0.6
+# At 0.5 the screen loses 1% of its held-out vowels. It must be surer to overrule the encoder, which
+# spares most steady synthetic vowels at a high pitch. Both numbers were picked on synthetic sounds.
+_ENCODER_BELIEVES, _LEAST_SCREEN_IF_BELIEVED = 0.85, 0.3
 # Rough costs in nanoseconds. A block of tokens is long enough to hide its Python, and fits the cache.
 _SLOT_NS, _SAMPLE_NS, _BLOCK_NS = 12_000, 2, 6_000_000
 
@@ -47,7 +48,8 @@ class Candidates(NamedTuple):
     slots : (n, points)
         The slot of each point.
     vowel_probability : (n,)
-        The network's belief that the token is a vowel, and not noise, a beep or hum.
+        The encoder's belief that the token is a vowel, and not noise, a beep or hum. The status comes from
+        a later check, which also knows faint voices and the tone of real rooms.
     rate : (n,)
         In hertz.
     status : (n,)
@@ -142,11 +144,12 @@ def formant_candidates(
     def analyse(rows: slice) -> None:
         excerpts = cut_excerpts(signals[rows], rate, bounds[rows])
         inputs, found.poles[rows] = network_inputs(excerpts, shares)
-        found.states[rows], found.voices[rows], found.vowel_probability[rows] = encode(weights, inputs)
-        found.status[rows] = excerpts.status
+        found.states[rows], found.voices[rows], vowel, cues = encode(weights, inputs)
+        heard = excerpts.status == Status.OK
+        least = np.where(vowel < _ENCODER_BELIEVES, 0.5, _LEAST_SCREEN_IF_BELIEVED)
+        no_vowel = probability(weights.screen, cues) < least
+        found.vowel_probability[rows] = np.where(heard, vowel, 0)
+        found.status[rows] = np.where(heard & no_vowel, Status.NO_VOWEL, excerpts.status)
 
     run_each(analyse, _blocks(bounds, len(shares)), _BLOCK_NS)
-    heard = found.status == Status.OK
-    found.vowel_probability[~heard] = 0
-    found.status[heard & (found.vowel_probability < _LEAST_VOWEL_PROBABILITY)] = Status.NO_VOWEL
     return found

@@ -8,7 +8,7 @@ from scipy.special import logit
 from lpcore.checks import Array, Floats
 from lpcore.formant.candidates import Candidates
 from lpcore.formant.frames import CEILINGS
-from lpcore.formant.inputs import pole_strength
+from lpcore.formant.inputs import ANCHORS, pole_strength
 from lpcore.formant.network import Weights, decode
 from lpcore.kernels.formant.band_scale import band_to_hertz, hertz_to_band
 from lpcore.kernels.formant.readings import (
@@ -39,7 +39,7 @@ class Readings(NamedTuple):
     frequencies: Floats  # (n, READINGS, points, 3) in hertz, the best reading first; NaN for none
     bandwidths: Floats  # (n, points, 3) in hertz
     spreads: Floats  # (n, points, 3): the mean distance of each distribution from its value, in hertz
-    odds: Floats  # (n,): the log odds that no value is 10% off
+    cues: Floats  # (n, k), from which the confidence comes
     ceiling: Array  # (n,): the index of the ceiling with the most weight in the middle
 
 
@@ -74,6 +74,21 @@ def _evidence(candidates: Candidates, logits: Array, analyses: Array, own: Array
     )
 
 
+def _cues(shares: Array, values: Floats, risks: Floats, anchors: Floats, speakers: Array) -> Floats:
+    """(n, k): what tells whether a token's values are all right.
+
+    shares: (n, points). values: (n, points, 9), frequencies, bandwidths and spreads. risks: (n, points, 3).
+    anchors: (n, 3, 3), the frequencies there. speakers: their mean voices, which also describe the recording.
+    """
+    # A formant's errors at different points go together, so its worst point stands for them all.
+    chance = (1 - risks.max(axis=1)).prod(axis=1)
+    early, middle, late = np.log(anchors).swapaxes(0, 1)
+    roughness = np.log(abs(middle - (early + late) / 2) + 0.01)
+    odds = logit(chance.clip(1e-4, 1 - 1e-4))
+    reach = np.minimum(np.ptp(shares, axis=1), np.ptp(ANCHORS))  # no training token's points reach further
+    return np.column_stack([odds, reach, np.log(values).mean(axis=1), roughness, speakers])
+
+
 def read_candidates(weights: Weights, candidates: Candidates, speakers: Array, pooled: Array) -> Readings:
     """Read tokens whose status is OK, given for each its speaker's mean voice over `pooled` (n,) tokens."""
     logits, analyses, own = decode(weights, candidates.states, candidates.voices, speakers, pooled)
@@ -90,12 +105,12 @@ def read_candidates(weights: Weights, candidates: Candidates, speakers: Array, p
     weigh_doubt(evidence.masses.reshape(*flat, BINS), best, risks.reshape(flat), spreads.reshape(flat))
 
     asked = np.arange(count)[:, None], candidates.slots
-    # A formant's errors at different points go together, so its worst point stands for them all.
-    chance = (1 - risks[asked].max(axis=1)).prod(axis=1)
+    frequencies, bandwidths = hertz.swapaxes(1, 2)[asked].swapaxes(1, 2), np.exp(breadths[:, 0][asked])
+    values = np.dstack([frequencies[:, 0], bandwidths, spreads[asked]])
     return Readings(
-        frequencies=hertz.swapaxes(1, 2)[asked].swapaxes(1, 2),
-        bandwidths=np.exp(breadths[:, 0][asked]),
+        frequencies=frequencies,
+        bandwidths=bandwidths,
         spreads=spreads[asked],
-        odds=logit(chance.clip(1e-4, 1 - 1e-4)),
+        cues=_cues(candidates.shares[asked], values, risks[asked], hertz[:, 0, : len(ANCHORS)], speakers),
         ceiling=evidence.trust[:, 1, :, :-1].sum(axis=1).argmax(axis=-1),
     )

@@ -24,8 +24,8 @@ _POLE_MAP = SPECTRA * BANDS
 _PLACES = _POLE_MAP + BANDS
 _BREADTHS = _PLACES + ANALYSES * POLES
 _SHARE = _BREADTHS + ANALYSES * POLES
-_DURATION = _SHARE + 1
-INPUTS = _DURATION + 1
+DURATION = _SHARE + 1
+INPUTS = DURATION + 1
 
 
 def pole_strength(bandwidths: Array) -> Array:
@@ -72,5 +72,5 @@ def network_inputs(excerpts: Excerpts, shares: Floats) -> tuple[Array, Array]:
     rows[:, _PLACES:_BREADTHS] = np.fmin(places, BANDS) / 32 - 2
     rows[:, _BREADTHS:_SHARE] = np.log((bandwidths + 50) / 250)
     inputs[..., _SHARE] = 3 * shares - 1.5
-    inputs[..., _DURATION] = np.log(np.clip(excerpts.lengths[:, None] / rate, 0.02, 0.5) / 0.12)
+    inputs[..., DURATION] = np.log(np.clip(excerpts.lengths[:, None] / rate, 0.02, 0.5) / 0.12)
     return inputs, poles

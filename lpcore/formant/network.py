@@ -1,8 +1,9 @@
-"""The tracker's two small networks and their shipped weights, which `tools/tracker` makes.
+"""The tracker's small networks and their shipped weights, which `tools/tracker` makes.
 
 The encoder sees one point of a token. It gives a state for the decoder, and its part of what the token says
 about the voice and about being a vowel at all. The decoder adds the mean voice of the speaker's tokens, and
 gives a distribution over frequency for each formant, and how far to trust each analysis of linear prediction.
+Two tiny ones are fitted afterwards: the screen finds tokens with no vowel, and one gives the confidence.
 """
 
 from collections.abc import Mapping
@@ -15,7 +16,7 @@ from scipy.special import expit
 
 from lpcore.checks import Array, Floats
 from lpcore.formant.frames import ANALYSES
-from lpcore.formant.inputs import ANCHORS
+from lpcore.formant.inputs import ANCHORS, DURATION
 from lpcore.kernels.formant.dense import dense
 from lpcore.kernels.formant.readings import BINS
 from lpcore.kernels.simd.vector import aligned, lanes, padded
@@ -26,12 +27,22 @@ OUTPUTS = (3 * BINS, 3 * ANALYSES, 6)  # each formant's logits for bands and for
 
 
 class Weights(NamedTuple):
-    """Layers as `dense` takes them, and the straight lines that calibrate what comes out."""
+    """Layers as `dense` takes them, and the straight lines that calibrate the expected errors."""
 
     encoder: list[Array]
     decoder: list[Array]
-    confidence: Floats  # (2,): intercept and slope, from log odds to log odds
-    errors: Floats  # (2, 3): the same for each formant, from log hertz to log hertz
+    screen: list[Array]
+    confidence: list[Array]
+    errors: Floats  # (2, 3): each formant's intercept and slope, from log hertz to log hertz
+
+
+class Encoding(NamedTuple):
+    """What the encoder makes of each token."""
+
+    states: Array  # (n, slots, STATE) float16
+    voices: Array  # (n, VOICE) float16
+    vowel_probability: Array  # (n,)
+    cues: Array  # (n, k), for the screen
 
 
 def _panels(layer: Array) -> Array:
@@ -45,11 +56,11 @@ def _panels(layer: Array) -> Array:
 
 def unpack(arrays: Mapping[str, Array]) -> Weights:
     """Weights from the arrays of their file."""
-    encoder, decoder = (
+    encoder, decoder, screen, confidence = (
         [_panels(arrays[name]) for name in sorted(arrays) if name.startswith(part)]
-        for part in ("encoder", "decoder")
+        for part in ("encoder", "decoder", "screen", "confidence")
     )
-    return Weights(encoder, decoder, arrays["confidence"], arrays["errors"])
+    return Weights(encoder, decoder, screen, confidence, arrays["errors"])
 
 
 @cache
@@ -63,20 +74,30 @@ def _run(layers: list[Array], inputs: Array) -> Array:
     """A perceptron with rectifiers between its layers, on the last axis."""
     x = inputs.reshape(-1, inputs.shape[-1])
     for panels in layers:
+        if x.shape[1] != panels.shape[1] - 1:  # the kernel would read beyond the weights
+            raise ValueError("a layer does not fit its inputs; hidden layers need a multiple of 32 units")
         out = np.empty((len(x), panels.shape[0] * panels.shape[2]), np.float32)
         dense(x, panels, -np.inf if panels is layers[-1] else 0.0, out)
         x = out
     return x.reshape(*inputs.shape[:-1], -1)
 
 
-def encode(weights: Weights, inputs: Array) -> tuple[Array, Array, Array]:
-    """From (n, slots, INPUTS): states (n, slots, STATE), voices (n, VOICE) and the chance (n,) of a vowel."""
+def probability(layers: list[Array], cues: Array) -> Array:
+    """(n,): the answer of the screen or the confidence to its cues (n, k)."""
+    return expit(_run(layers, np.ascontiguousarray(cues, np.float32))[:, 0])
+
+
+def encode(weights: Weights, inputs: Array) -> Encoding:
+    """Run the encoder on (n, slots, INPUTS)."""
     outputs = _run(weights.encoder, inputs)
-    anchors = outputs[:, : len(ANCHORS), STATE:]
-    voices, vowel_odds = anchors[..., :VOICE].mean(axis=1), anchors[..., VOICE]
+    anchors = outputs[:, : len(ANCHORS), : STATE + VOICE + 1]
+    means = anchors.mean(axis=1)
+    voices, vowel_odds = means[:, STATE:-1], anchors[..., -1]
     # Half way to the most vowel-like anchor, as a loosely labelled span may be half silence.
     vowel = expit((vowel_odds.mean(axis=1) + vowel_odds.max(axis=1)) / 2)
-    return outputs[..., :STATE].astype(np.float16), voices.astype(np.float16), vowel
+    # Noise and hum stay the same from anchor to anchor, where a voice changes.
+    cues = np.hstack([np.sort(vowel_odds), means, np.ptp(anchors, axis=1), inputs[:, 0, DURATION, None]])
+    return Encoding(outputs[..., :STATE].astype(np.float16), voices.astype(np.float16), vowel, cues)
 
 
 def decode(weights: Weights, states: Array, voices: Array, speakers: Array, pooled: Array) -> list[Array]:

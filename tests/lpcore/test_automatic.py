@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import soundfile
 from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 from scipy.signal import lfilter
 
@@ -227,3 +228,44 @@ def test_extreme_sizes():
 def test_bad_arguments_name_the_cause(arguments, cause):
     with pytest.raises(ValueError, match=cause):
         lpcore.auto_formants(**{"signal": np.ones(4000), "rate": 16000, "spans": [[0, 4000]]} | arguments)
+
+
+def test_hum_in_loud_hiss_mostly_gets_a_status():
+    random, seconds = np.random.default_rng(0), np.arange(8000) / 16000
+    sounds = [
+        sum(np.sin(2 * np.pi * mains * k * seconds + random.uniform(0, 6)) / k for k in range(1, 7))
+        + 0.25 * random.standard_normal(len(seconds))
+        for mains in [50, 60, 100, 120] * 20
+    ]
+    found = lpcore.auto_formants(sounds, 16000, [[[2000, 6000]]] * len(sounds))
+    assert np.mean(found.status == Status.NO_VOWEL) > 0.5
+
+
+def test_real_pauses_mostly_get_a_status(data):
+    pauses = []
+    for labels in sorted((data / "timit_sample").glob("*/*.phn")):
+        end = int(labels.read_text().split()[1])  # of the silence before the sentence
+        if end > 2000:
+            pauses.append(soundfile.read(labels.with_suffix(".wav"), stop=end)[0])
+    found = lpcore.auto_formants(pauses, 16000, [[[320, len(pause) - 480]] for pause in pauses])
+    assert np.mean(found.status == Status.NO_VOWEL) > 0.6
+
+
+@pytest.mark.parametrize("condition", ["Clean", "Muffled: 12 dB an octave above 800 Hz"])
+@pytest.mark.parametrize("points", [[1], [0, 1, 2]])
+def test_the_confidence_is_true_for_one_point_and_for_three(data, condition, points):
+    words = hillenbrand.load(data)
+    signals = recordings.damaged(condition, words.signals, words.spans)
+    shares, reference = np.take(hillenbrand.POINTS, points), words.reference[:, points]
+    found = lpcore.auto_formants(
+        signals, 16000, words.spans[:, None], speakers=words.table.speaker, points=shares
+    )
+    wrong = (abs(found.frequencies / reference - 1) > 0.1).any(axis=(1, 2))
+    assert np.nanmean(found.confidence) == pytest.approx(1 - wrong.mean(), abs=0.1)
+
+
+@pytest.mark.parametrize("formants", [[1000, 1900, 3800, 5200, 7000], [1100, 2000, 4200, 5800, 7000]])
+def test_an_infants_vowel_is_no_beep(formants):
+    pitches = [450, 500, 560, 650, 700, 800]
+    vowels = [lpcore.synthesize_vowels(formants, 150, pitch, rate=16000, length=4800) for pitch in pitches]
+    assert (lpcore.auto_formants(vowels, 16000, [[[480, 4320]]] * len(vowels)).status == Status.OK).all()

@@ -16,11 +16,11 @@ from tests.lpcore.test_automatic import in_a_row
 @pytest.mark.parametrize("rows", [1, 5, 6, 7, 20])
 def test_layers_equal_numpy(rows):
     random = np.random.default_rng(rows)
-    first, second = random.normal(size=(12, 64)), random.normal(size=(65, 130))
-    arrays = {"encoder0": first, "encoder1": second, "confidence": None, "errors": None}
-    inputs = random.normal(size=(rows, 3, 11)).astype(np.float32)
+    first, second = random.normal(size=(network.DURATION + 2, 64)) / 8, random.normal(size=(65, 130))
+    arrays = {"encoder0": first, "encoder1": second, "errors": None}
+    inputs = random.normal(size=(rows, 3, network.DURATION + 1)).astype(np.float32)
     expected = np.maximum(inputs @ first[:-1] + first[-1], 0) @ second[:-1] + second[-1]
-    states, voices, _ = network.encode(network.unpack(arrays), inputs)
+    states, voices, *_ = network.encode(network.unpack(arrays), inputs)
     assert_allclose(states, expected[..., : network.STATE], rtol=1e-3, atol=1e-3)
     assert_allclose(voices, expected[..., network.STATE :][..., : network.VOICE].mean(axis=1), 1e-3, 1e-3)
 
@@ -93,3 +93,9 @@ def test_clipped_excerpts_are_restored_and_others_left_alone(rate, bottom):
     assert_allclose(list(likeness(signal)), 1, atol=1e-10)
     # Clipping also cuts the impulses that excite these vowels, and those no predictor can restore.
     assert np.mean(1 - np.array(list(likeness(clipped)))) < 0.5 * np.mean(1 - before)
+
+
+def test_a_hidden_layer_that_would_be_padded_is_refused():
+    weights = network.unpack({"screen0": np.ones((4, 5)), "screen1": np.ones((6, 1)), "errors": None})
+    with pytest.raises(ValueError, match="multiple of 32"):
+        network.probability(weights.screen, np.ones((2, 3)))

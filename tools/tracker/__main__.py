@@ -14,13 +14,19 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from tools.tracker.calibration import calibrate, layers
-from tools.tracker.examples import make_examples
-from tools.tracker.speechocean import read_speaker
+from lpcore.formant.network import unpack
+from tools.tracker.calibration import fit_confidence, fit_errors, fit_screen, layers
+from tools.tracker.examples import Examples, Mixture, make_examples
+from tools.tracker.speechocean import Speaker, read_speaker
 from tools.tracker.training import train
 
 SEED = 0
-TRAINING_BATCHES, HELD_OUT_BATCHES, STEPS = 4000, 160, 4200
+STEPS = 4200
+# The share of each `Origin`.
+FOR_TRAINING = (0.57, 0.26, 0.04, 0.13, 0, 0, 0)
+FOR_CONFIDENCE = (0.3, 0.7, 0, 0, 0, 0, 0)
+FOR_SCREEN = (0.15, 0.09, 0.26, 0.08, 0.13, 0.14, 0.15)
+FEWEST_BATCHES = 10  # so that a trial meets both vowels and noises
 HELD_OUT_EVERY = 10  # of the speakers
 WEIGHTS = Path(__file__).parents[2] / "lpcore/formant/weights.npz"
 
@@ -43,14 +49,22 @@ def main() -> None:
     speakers = [read_speaker(folder) for folder in folders]
     report(f"labelled {sum(len(speaker.spans) for speaker in speakers):,} spans of {len(speakers)} speakers")
     seen = [speaker for index, speaker in enumerate(speakers) if index % HELD_OUT_EVERY]
-    examples = make_examples(seen, round(TRAINING_BATCHES * options.scale), (SEED, 0), options.jobs)
-    held_out = make_examples(speakers[::HELD_OUT_EVERY], HELD_OUT_BATCHES, (SEED, 1), options.jobs)
-    report(f"made {len(examples.origin):,} recordings to train on")
+    held_out = speakers[::HELD_OUT_EVERY]
+
+    def examples(voices: list[Speaker], mixture: Mixture, batches: int, seed: int) -> Examples:
+        count = max(round(batches * options.scale), FEWEST_BATCHES)
+        return make_examples(voices, mixture, count, (SEED, seed), options.jobs)
 
     torch.set_num_threads(1)  # the order of sums, and so the result, would depend on the number
     torch.set_flush_denormal(True)
-    network = train(examples, round(STEPS * options.scale), SEED)
-    np.savez(options.output, allow_pickle=False, **calibrate(layers(network), held_out))
+    arrays = layers(train(examples(seen, FOR_TRAINING, 4000, seed=0), round(STEPS * options.scale), SEED))
+    report("trained the network")
+
+    weights = unpack(arrays | {"errors": np.empty(0)})
+    arrays |= fit_errors(weights, examples(held_out, FOR_TRAINING, 160, seed=1))
+    arrays |= fit_confidence(weights, examples(held_out, FOR_CONFIDENCE, 250, seed=2))
+    arrays |= fit_screen(weights, examples(speakers, FOR_SCREEN, 410, seed=3))
+    np.savez(options.output, allow_pickle=False, **arrays)
     report(f"wrote {options.output}")
 
 

@@ -1,18 +1,22 @@
-"""Turning a trained network into the product's weights, with a true confidence and expected error."""
+"""Turning a trained network into the product's weights, with a screen, a confidence and expected errors."""
 
 import numpy as np
-from sklearn.linear_model import GammaRegressor, LogisticRegression
+from sklearn.linear_model import GammaRegressor
+from sklearn.neural_network import MLPClassifier
 from torch import nn
 
-from lpcore.checks import Array
+from lpcore.checks import Array, Floats
 from lpcore.formant.automatic import speaker_voices
 from lpcore.formant.candidates import Candidates
 from lpcore.formant.decoding import Readings, read_candidates
 from lpcore.formant.inputs import ANCHORS
-from lpcore.formant.network import Weights, encode, unpack
+from lpcore.formant.network import Encoding, Weights, encode
 from tools.tracker.examples import Examples, Origin
 from tools.tracker.recording import TOKENS
 from tools.tracker.training import Network
+
+_FITS, _EPOCHS = 4, 12
+_VOWELS_LOST = 0.01  # by the screen, of examples among which many are faint or damaged beyond use
 
 
 def layers(network: Network) -> dict[str, Array]:
@@ -25,38 +29,78 @@ def layers(network: Network) -> dict[str, Array]:
     return arrays
 
 
-def read_examples(weights: Weights, examples: Examples, pool: int) -> Readings:
-    """What the product reads at the anchors, if each run of `pool` tokens is known to share a speaker."""
-    inputs, poles = (field.reshape(-1, *field.shape[2:])[:, : len(ANCHORS)] for field in examples[:2])
-    states, voices, vowel = encode(weights, inputs.astype(np.float32))
+def _encode(weights: Weights, examples: Examples) -> Encoding:
+    inputs = examples.inputs[:, :, : len(ANCHORS)].astype(np.float32)
+    return encode(weights, inputs.reshape(-1, *inputs.shape[2:]))
+
+
+def _read(weights: Weights, examples: Examples, slots: list[int]) -> tuple[Readings, Floats]:
+    """What the product reads at these anchors, and the truth: of each token alone, then with its speaker."""
+    states, voices, vowel, _ = _encode(weights, examples)
     count = len(states)
-    shares, slots = np.tile(ANCHORS, (count, 1)), np.tile(np.arange(len(ANCHORS)), (count, 1))
+    poles = examples.poles.reshape(count, *examples.poles.shape[2:])[:, : len(ANCHORS)]
+    shares, asked = np.tile(ANCHORS, (count, 1)), np.tile(slots, (count, 1))
     candidates = Candidates(
-        states, voices, poles, shares, slots, vowel, np.ones(count), np.zeros(count, np.int8)
+        states, voices, poles, shares, asked, vowel, np.ones(count), np.zeros(count, np.int8)
     )
-    means, sizes, rows = speaker_voices(voices, np.arange(count) // pool)
-    return read_candidates(weights, candidates, means[rows], sizes[rows])
+    parts = []
+    for pool in (1, TOKENS):
+        means, sizes, rows = speaker_voices(voices, np.arange(count) // pool)
+        parts.append(read_candidates(weights, candidates, means[rows], sizes[rows]))
+    truth = examples.formants[..., 0, :][:, :, slots].reshape(count, len(slots), 3)
+    return Readings(*map(np.concatenate, zip(*parts, strict=True))), np.tile(truth, (2, 1, 1))
 
 
-def calibrate(arrays: dict[str, Array], held_out: Examples) -> dict[str, Array]:
-    """The layers and their calibration, fitted on vowels that training did not see."""
-    vowels = Examples._make(field[held_out.origin != Origin.NO_VOWEL] for field in held_out)
-    weights = unpack(arrays | {"confidence": np.empty(0), "errors": np.empty(0)})
-    parts = [read_examples(weights, vowels, pool) for pool in (1, TOKENS)]
-    found = Readings(*map(np.concatenate, zip(*parts, strict=True)))
-    truth = np.tile(vowels.formants[:, :, : len(ANCHORS), 0].reshape(-1, len(ANCHORS), 3), (2, 1, 1))
-    errors = abs(found.frequencies[:, 0] - truth)
+def _perceptron(cues: Array, answers: Array, units: int, penalty: float) -> tuple[Array, Array]:
+    """Two layers that give the mean log odds of several fits, with the scaling of the cues folded in."""
+    mean, scale = cues.mean(axis=0), cues.std(axis=0)
+    scaled = ((cues - mean) / scale).astype(np.float32)
+    hidden, output, bias = [], [], 0.0
+    for seed in range(_FITS):
+        model = MLPClassifier(
+            units, alpha=penalty, batch_size=512, learning_rate_init=3e-3, random_state=seed
+        )
+        for _ in range(_EPOCHS):
+            model.partial_fit(scaled, answers, classes=[False, True])
+        matrix = model.coefs_[0] / scale[:, None]
+        hidden.append(np.vstack([matrix, model.intercepts_[0] - mean @ matrix]))
+        output.append(model.coefs_[1])
+        bias += model.intercepts_[1]
+    return np.hstack(hidden).astype(np.float32), (np.vstack([*output, bias]) / _FITS).astype(np.float32)
 
-    # The confidence is fitted on the real vowels alone, as simulation holds many voices that nobody has.
+
+def fit_screen(weights: Weights, examples: Examples) -> dict[str, Array]:
+    """The layers that find tokens with no vowel. Log odds of zero lose `_VOWELS_LOST`."""
+    cues = _encode(weights, examples).cues
+    vowel = np.isin(examples.origin, [Origin.NO_VOWEL, Origin.PAUSE], invert=True).repeat(TOKENS)
+    spare = np.arange(len(cues)) // TOKENS % 5 == 0
+    hidden, output = _perceptron(cues[~spare], vowel[~spare], units=32, penalty=0.3)
+    odds = np.maximum(cues[spare & vowel] @ hidden[:-1] + hidden[-1], 0) @ output[:-1] + output[-1]
+    output[-1] -= np.quantile(odds, _VOWELS_LOST)
+    return {"screen0": hidden, "screen1": output}
+
+
+def fit_confidence(weights: Weights, vowels: Examples) -> dict[str, Array]:
+    """The layers that give the confidence, from vowels that training did not see."""
     real = np.tile(vowels.origin.repeat(TOKENS), 2) == Origin.REAL
-    whole = real & np.isfinite(truth).all(axis=(1, 2))
-    right = (errors <= 0.1 * truth).all(axis=(1, 2))
-    model = LogisticRegression().fit(found.odds[whole, None], right[whole])
-    confidence = np.r_[model.intercept_, model.coef_[0]]
-    lines = []
+    cues, right = [], []
+    for slots in ([1], [0, 1, 2]):
+        found, truth = _read(weights, vowels, slots)
+        known = np.isfinite(truth).all(axis=(1, 2))
+        cues.append(np.column_stack([found.cues, real])[known])
+        right.append((abs(found.frequencies[:, 0] - truth) <= 0.1 * truth).all(axis=(1, 2))[known])
+    hidden, output = _perceptron(np.concatenate(cues), np.concatenate(right), units=16, penalty=0.1)
+    # Simulation holds many voices that nobody has, so a last cue told the two apart. Every user's is real.
+    return {"confidence0": np.vstack([hidden[:-2], hidden[-2] + hidden[-1]]), "confidence1": output}
+
+
+def fit_errors(weights: Weights, examples: Examples) -> dict[str, Array]:
+    """The lines from spreads to expected errors, from vowels that training did not see."""
+    found, truth = _read(weights, examples, [0, 1, 2])
+    errors, lines = abs(found.frequencies[:, 0] - truth), []
     for formant in range(3):
         spread, error = found.spreads[..., formant], errors[..., formant]
         known = np.isfinite(error)
         model = GammaRegressor(alpha=0).fit(np.log(spread[known, None]), error[known] + 0.01)
         lines.append([model.intercept_, model.coef_[0]])
-    return arrays | {"confidence": confidence, "errors": np.transpose(lines)}
+    return {"errors": np.transpose(lines)}

@@ -13,9 +13,9 @@ from lpcore.formant.excerpts import cut_excerpts
 from lpcore.formant.inputs import ANCHORS, network_inputs
 from tools.tracker.damage import Damage, damage
 from tools.tracker.noises import no_vowels
-from tools.tracker.recording import SHARES, Recording
+from tools.tracker.recording import NOMINAL_RATE, SHARES, Recording
 from tools.tracker.simulation import simulate, speaker_rate
-from tools.tracker.speechocean import Speaker, replay, replay_rate
+from tools.tracker.speechocean import Speaker, quiet_stretches, replay, replay_rate
 
 BATCH = 25  # recordings that share a declared rate, and so the analysis's tables
 
@@ -25,10 +25,13 @@ class Origin(IntEnum):
     REAL = 1
     NO_VOWEL = 2
     PLAIN = 3  # simulated too
+    PAUSE = 4  # no vowel either
+    FAINT = 5  # real voice with no labels, so that the screen does not take all that is faint for a pause
+    HIGH = 6  # plain simulation at an infant's or a singer's pitch, so that it does not take those for beeps
 
 
-_ORIGIN_SHARES = (0.57, 0.26, 0.04, 0.13)
-_UNTOUCHED = (0.1, 0.15, 0.4, 0.6)  # of each origin's recordings
+Mixture = tuple[float, ...]  # the share of each origin
+_UNTOUCHED = (0.1, 0.15, 0.4, 0.6, 0.5, 0.3, 0.8)  # of each origin's recordings
 
 
 class Examples(NamedTuple):
@@ -52,27 +55,37 @@ def _describe(random: Generator, recording: Recording) -> tuple[Array, Array, Ar
     return inputs.astype(np.float16), poles.astype(np.float16), known.astype(np.float32)
 
 
-def make_batch(seed: tuple[int, ...], speakers: list[Speaker], speech: Array) -> Examples:
+def make_batch(seed: tuple[int, ...], mixture: Mixture, speakers: list[Speaker], speech: Array) -> Examples:
     """BATCH recordings of one origin. speech: a long signal from which to make babble."""
     random = np.random.default_rng(seed)
-    origin = random.choice(len(Origin), p=_ORIGIN_SHARES)
-    rate = replay_rate(random) if origin == Origin.REAL else speaker_rate(random)
+    origin = random.choice(len(Origin), p=mixture)
+    rate = (
+        replay_rate(random) if origin in (Origin.REAL, Origin.PAUSE, Origin.FAINT) else speaker_rate(random)
+    )
+    if origin == Origin.HIGH:
+        rate = round(random.uniform(1.1, 1.8), 1) * NOMINAL_RATE
     rows = []
     for _ in range(BATCH):
         if origin in (Origin.SIMULATED, Origin.PLAIN):
             recording = simulate(random, rate, plain=origin == Origin.PLAIN)
+        elif origin == Origin.HIGH:
+            recording = simulate(random, rate, plain=True, high=True)
         elif origin == Origin.REAL:
             recording = replay(random, speakers[random.integers(len(speakers))], rate)
+        elif origin in (Origin.PAUSE, Origin.FAINT):
+            speaker = speakers[random.integers(len(speakers))]
+            recording = quiet_stretches(random, speaker, rate, voiced=origin == Origin.FAINT)
         else:
             recording = no_vowels(random, rate)
         done = Damage(0)
         if random.random() >= _UNTOUCHED[origin]:
-            recording, done = damage(random, recording, None if origin == Origin.NO_VOWEL else speech)
+            babble = None if origin in (Origin.NO_VOWEL, Origin.PAUSE) else speech
+            recording, done = damage(random, recording, babble)
         rows.append((*_describe(random, recording), origin, int(done)))
     return Examples(*map(np.array, zip(*rows, strict=True)))
 
 
-_worker: tuple[list[Speaker], Array]  # in a worker process: the arguments of `make_batch` after the seed
+_worker: tuple[list[Speaker], Array]  # in a worker process: the arguments of `make_batch` after the mixture
 
 
 def _start_worker(speakers: list[Speaker]) -> None:
@@ -80,15 +93,17 @@ def _start_worker(speakers: list[Speaker]) -> None:
     _worker = speakers, np.concatenate([speaker.samples for speaker in speakers])
 
 
-def _work(seed: tuple[int, ...]) -> Examples:
-    return make_batch(seed, *_worker)
+def _work(seed: tuple[int, ...], mixture: Mixture) -> Examples:
+    return make_batch(seed, mixture, *_worker)
 
 
-def make_examples(speakers: list[Speaker], batches: int, seed: tuple[int, ...], jobs: int) -> Examples:
+def make_examples(
+    speakers: list[Speaker], mixture: Mixture, batches: int, seed: tuple[int, ...], jobs: int
+) -> Examples:
     """Batches made in so many processes. Each has its own seed, so their number changes nothing."""
     seeds = [(*seed, index) for index in range(batches)]
     with ProcessPoolExecutor(jobs, get_context("spawn"), _start_worker, (speakers,)) as pool:
-        for index, batch in enumerate(pool.map(_work, seeds)):
+        for index, batch in enumerate(pool.map(_work, seeds, [mixture] * batches)):
             if index == 0:
                 fields = [np.empty((batches * BATCH, *field.shape[1:]), field.dtype) for field in batch]
             for whole, part in zip(fields, batch, strict=True):

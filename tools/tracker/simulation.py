@@ -156,9 +156,9 @@ def _pulses(periods: Floats, jitter: Floats, noise: Floats) -> tuple[Floats, Flo
     return pulses, phase
 
 
-def _voice(random: Generator, token: Array, progress: Floats, size: float, plain: bool) -> Floats:
+def _voice(random: Generator, token: Array, progress: Floats, size: float, plain: bool, high: bool) -> Floats:
     """The derivative of the glottal flow, with its breath noise."""
-    if random.random() < (0.7 if size > 1.55 else 0.07 if plain else 0.012):  # an infant or a singer
+    if high or random.random() < (0.7 if size > 1.55 else 0.07 if plain else 0.012):  # an infant or a singer
         usual = log_uniform(random, 350, 950) / size
     elif random.random() < (0.65 if plain else 0.17):
         usual = random.triangular(65, 100 + 200 * plain, 480) / size
@@ -198,7 +198,7 @@ def _voice(random: Generator, token: Array, progress: Floats, size: float, plain
     return voice / voice.std() + breath * open_phase * np.repeat(level[token], _HOP)
 
 
-def simulate(random: Generator, rate: float, *, plain: bool = False) -> Recording:
+def simulate(random: Generator, rate: float, *, plain: bool = False, high: bool = False) -> Recording:
     """Vowels between consonants by one speaker, whose size is `rate` over the nominal rate.
 
     plain: steady vowels with little breath or jitter, as simple synthesisers make them for experiments.
@@ -225,7 +225,7 @@ def simulate(random: Generator, rate: float, *, plain: bool = False) -> Recordin
     closed = 0.5 + 0.5 * np.tanh(outside / random.uniform(0.003, 0.02, 2 * TOKENS)[side])
     swell = np.exp(random.normal(0, 0.3, TOKENS)[token] * (seconds / durations[token] - 0.5).clip(-1, 1))
     loudness = np.repeat((1 - closed * (1 - rest[side])) * swell, _HOP)
-    voice = _voice(random, token, seconds / durations[token], size, plain)
+    voice = _voice(random, token, seconds / durations[token], size, plain, high)
     samples = _cascade(voice * loudness, poles, zeros, token)
     energy = np.add.reduceat(samples**2 * np.repeat(outside < 0, _HOP), origins * _HOP) / (durations * rate)
     samples *= np.repeat((random.lognormal(0, 0.3, TOKENS) / np.sqrt(energy))[token], _HOP)

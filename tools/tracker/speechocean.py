@@ -12,11 +12,13 @@ from scipy.signal import find_peaks, peak_widths
 import lpcore
 from lpcore.checks import Array, Floats
 from lpcore.formant.excerpts import cut_excerpts
-from tools.tracker.recording import NOMINAL_RATE, TOKENS, Recording
+from tools.tracker.recording import NOMINAL_RATE, SHARES, TOKENS, Recording, log_uniform
 from tools.tracker.teacher import label
 
 _LEAD, _TAIL = 1280, 560  # samples kept before and after a vowel; in a room, the lead rings on into it
 _FRAME, _HOP = 400, 80
+_DRAWS = 8  # stretches, of which the quietest is taken
+_LEAST_VOICED = 0.35  # of a stretch that counts as voice
 
 
 class Speaker(NamedTuple):
@@ -70,3 +72,21 @@ def replay(random: Generator, speaker: Speaker, rate: float) -> Recording:
     ends = np.cumsum(lengths + _LEAD + _TAIL) - _TAIL
     formants = speaker.formants[rows] * (rate / NOMINAL_RATE)
     return Recording(np.concatenate(pieces), rate, np.column_stack([ends - lengths, ends]), formants)
+
+
+def quiet_stretches(random: Generator, speaker: Speaker, rate: float, voiced: bool) -> Recording:
+    """Tokens in a row with no labels: faint, loosely cut voice, or else the tone of the room."""
+    times = np.arange(0, len(speaker.samples), _HOP) / NOMINAL_RATE
+    voice_so_far = np.cumsum(np.isfinite(lpcore.pitch(speaker.samples, NOMINAL_RATE, times)))
+    lengths = np.rint(log_uniform(random, 0.04, 0.3, TOKENS) * NOMINAL_RATE).astype(int)
+    pieces = []
+    for length in lengths + 2 * _FRAME:
+        starts = random.integers(len(speaker.samples) - length, size=400)
+        share = (voice_so_far[(starts + length) // _HOP] - voice_so_far[starts // _HOP]) * _HOP / length
+        unfit = share < _LEAST_VOICED if voiced else share > 0
+        fitting = starts[np.argsort(unfit, kind="stable")[:_DRAWS]]
+        quietest = min((speaker.samples[start : start + length] for start in fitting), key=np.ptp)
+        pieces.append(quietest / (quietest.std() + 1e-20))
+    ends = np.cumsum(lengths + 2 * _FRAME) - _FRAME
+    unknown = np.full((TOKENS, len(SHARES), 2, 3), np.nan)
+    return Recording(np.concatenate(pieces), rate, np.column_stack([ends - lengths, ends]), unknown)
