@@ -18,7 +18,7 @@ from lpcore.signal.resampling import resample
 from lpcore.signal.synthesis import add_noise, perturb, synthesize_vowels
 from lpcore.signal.vowel_finding import find_vowels
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "AutoFormants",
