@@ -60,7 +60,7 @@ def test_training(corpus, clock):
     clock("Recogniser: training on `hillenbrand`", lambda: vowels.train(source), limit=10)
 
 
-@pytest.mark.parametrize(("name", "floor"), [("hillenbrand", 1), ("timit_sample", 0.8)])
+@pytest.mark.parametrize(("name", "floor"), [("hillenbrand", 1.6), ("timit_sample", 1.3)])
 def test_prediction(corpus, rival, race, name, floor):
     source = corpus(name)
     labels, speakers = source.tokens["label"].to_numpy(object), source.tokens["speaker"]

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logit
 
 from lpcore.checks import Array, Floats
 from lpcore.formant.candidates import Candidates
@@ -84,7 +83,8 @@ def _cues(shares: Array, values: Floats, risks: Floats, anchors: Floats, speaker
     chance = (1 - risks.max(axis=1)).prod(axis=1)
     early, middle, late = np.log(anchors).swapaxes(0, 1)
     roughness = np.log(abs(middle - (early + late) / 2) + 0.01)
-    odds = logit(chance.clip(1e-4, 1 - 1e-4))
+    chance = chance.clip(1e-4, 1 - 1e-4)
+    odds = np.log(chance / (1 - chance))
     reach = np.minimum(np.ptp(shares, axis=1), np.ptp(ANCHORS))  # no training token's points reach further
     return np.column_stack([odds, reach, np.log(values).mean(axis=1), roughness, speakers])
 

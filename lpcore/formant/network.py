@@ -12,7 +12,6 @@ from importlib.resources import files
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from lpcore.checks import Array, Floats
 from lpcore.formant.frames import ANALYSES
@@ -70,6 +69,11 @@ def shipped_weights() -> Weights:
         return unpack(arrays)
 
 
+def _logistic(log_odds: Array) -> Array:
+    """SciPy's `expit`, whose import would add a fifth to every start."""
+    return 0.5 + 0.5 * np.tanh(0.5 * log_odds)
+
+
 def _run(layers: list[Array], inputs: Array) -> Array:
     """A perceptron with rectifiers between its layers, on the last axis."""
     x = inputs.reshape(-1, inputs.shape[-1])
@@ -84,7 +88,7 @@ def _run(layers: list[Array], inputs: Array) -> Array:
 
 def probability(layers: list[Array], cues: Array) -> Array:
     """(n,): the answer of the screen or the confidence to its cues (n, k)."""
-    return expit(_run(layers, np.ascontiguousarray(cues, np.float32))[:, 0])
+    return _logistic(_run(layers, np.ascontiguousarray(cues, np.float32))[:, 0])
 
 
 def encode(weights: Weights, inputs: Array) -> Encoding:
@@ -94,7 +98,7 @@ def encode(weights: Weights, inputs: Array) -> Encoding:
     means = anchors.mean(axis=1)
     voices, vowel_odds = means[:, STATE:-1], anchors[..., -1]
     # Half way to the most vowel-like anchor, as a loosely labelled span may be half silence.
-    vowel = expit((vowel_odds.mean(axis=1) + vowel_odds.max(axis=1)) / 2)
+    vowel = _logistic((vowel_odds.mean(axis=1) + vowel_odds.max(axis=1)) / 2)
     # Noise and hum stay the same from anchor to anchor, where a voice changes.
     cues = np.hstack([np.sort(vowel_odds), means, np.ptp(anchors, axis=1), inputs[:, 0, DURATION, None]])
     return Encoding(outputs[..., :STATE].astype(np.float16), voices.astype(np.float16), vowel, cues)

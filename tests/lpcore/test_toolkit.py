@@ -105,7 +105,8 @@ def test_rival_writers_cannot_swap_machine_code(install, tmp_path):
 
 def test_a_read_only_install_with_no_home_runs(install, tmp_path):
     # Files where the folders would go stop even the superuser.
-    (tmp_path / "lpcore" / "kernels" / "lp" / "__pycache__").touch()
+    for package in tmp_path.rglob("__init__.py"):
+        package.with_name("__pycache__").touch()
     (tmp_path / "home").touch()
     nowhere = str(tmp_path / "home" / "nowhere")
     code = f"{CALL}; import lpcore.compilation; print(lpcore.compilation.is_cached())"
