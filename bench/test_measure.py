@@ -1,12 +1,10 @@
 """From files to a formant table on disk, beside a parselmouth script that makes the same table."""
 
 import csv
-import io
 import os
 import re
 import subprocess
 import sys
-import tarfile
 
 import numpy as np
 import pandas as pd
@@ -16,6 +14,7 @@ from scipy.signal import resample_poly
 
 import lpcore
 import vowels
+from bench.release import release_folder
 from tests.vowels.corpora import long_recording, recording, timit_tree
 from tests.vowels.execution.recordings import write_grid
 from vowels.corpus import MONOPHTHONGS
@@ -25,7 +24,6 @@ from vowels.schema import Status
 POINTS = (0.2, 0.5, 0.8)
 VALUES = [f"{kind}{slot}_{round(100 * point)}" for kind in "FB" for point in POINTS for slot in (1, 2, 3)]
 MEGABYTES = 500
-RELEASE = "e6aa527"
 CEILINGS = pytest.mark.parametrize("ceiling", [5500, "auto"])
 
 
@@ -172,17 +170,7 @@ def test_time_follows_the_tokens(clock, interview):
 @pytest.fixture(scope="module")
 def released(request):
     """A function that has release 0.1.0 measure a source, in a warm process, and counts the rows."""
-    if request.config.getoption("benchmark_disable"):
-        pytest.skip("the release only serves as a time to beat")
-    home = request.config.cache.mkdir(f"lpcore-{RELEASE}")  # its compiled kernels stay from run to run
-    if not (home / "vowels").exists():
-        archive = subprocess.run(
-            ["git", "archive", RELEASE], cwd=request.config.rootpath, capture_output=True, check=False
-        )
-        if archive.returncode:
-            pytest.skip("needs the repository's history")
-        with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-            files.extractall(home, filter="data")
+    home = release_folder(request.config)
     script = "import sys, vowels\nfor line in sys.stdin: print(len(vowels.measure(line.strip())), flush=True)"
     settings = os.environ | {"PYTHONPATH": str(home), "LPCORE_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
