@@ -19,6 +19,7 @@ __all__ = [
     "CeilingOption",
     "ChannelOption",
     "SchedulerOption",
+    "SheetOption",
     "SourceArgument",
     "TableOutput",
     "notice",
@@ -62,6 +63,8 @@ SchedulerOption = Annotated[
     str | None,
     typer.Option("--scheduler", metavar="ADDRESS", help="Work on the Dask cluster at this address."),
 ]
+_SHEET_HELP = "The sheet to read, in a workbook with several."
+SheetOption = Annotated[str | None, typer.Option("--sheet", metavar="NAME", help=_SHEET_HELP)]
 
 _READING = {
     "tier": ("NAME", "The TextGrid tier to read, if not `phones`."),
@@ -73,7 +76,7 @@ _READING = {
         "tier, folder, file, folder+tier, file+tier, source, none, or a regular expression whose (group) "
         "finds the speaker in the path.",
     ),
-    "sheet": ("NAME", "The sheet to read, in a workbook with several."),
+    "sheet": ("NAME", _SHEET_HELP),
     "label": ("COLUMN", "The table's column of labels."),
     "speaker": ("COLUMN", "The table's column of speakers."),
     "features": ("A,B,...", "The table's columns of measurements, in place of audio."),

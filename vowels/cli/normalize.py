@@ -43,9 +43,7 @@ def command(
     corners: Annotated[
         str | None, typer.Option(metavar="I,A", help="For watt-fabricius, the labels of [i] and [a].")
     ] = None,
-    sheet: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The sheet to read, in a workbook with several.")
-    ] = None,
+    sheet: common.SheetOption = None,
 ) -> None:
     """Add normalised formants to a table."""
     from vowels.analysis.columns import usable_rows

@@ -13,9 +13,6 @@ TableArgument = Annotated[
 AudioFolderOption = Annotated[
     Path | None, typer.Option(metavar="FOLDER", help="Where the recordings are, if the table does not say.")
 ]
-SheetOption = Annotated[
-    str | None, typer.Option(metavar="NAME", help="The sheet to read, in a workbook with several.")
-]
 
 
 def command(
@@ -34,7 +31,7 @@ def command(
         Path | None, typer.Option(metavar="TABLE", help="Go on from the corrections of an earlier page.")
     ] = None,
     audio_folder: AudioFolderOption = None,
-    sheet: SheetOption = None,
+    sheet: common.SheetOption = None,
 ) -> None:
     """Write a page on which to check and correct the most doubtful tokens."""
     from vowels.io.text import counted

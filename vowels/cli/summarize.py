@@ -36,9 +36,7 @@ def command(
     speaker_from: Annotated[
         str | None, typer.Option(metavar="RULE", help="source if there is one speaker; or folder, or file.")
     ] = None,
-    sheet: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The sheet to read, in a workbook with several.")
-    ] = None,
+    sheet: common.SheetOption = None,
 ) -> None:
     """Give means and counts by speaker and vowel, merger scores, or vowel-space areas."""
     from vowels.analysis import summarize

@@ -6,14 +6,14 @@ from typing import Annotated
 import typer
 
 from vowels.cli import common
-from vowels.cli.review import AudioFolderOption, SheetOption, TableArgument
+from vowels.cli.review import AudioFolderOption, TableArgument
 
 
 def command(
     table: TableArgument,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FOLDER", help="A new folder.")],
     audio_folder: AudioFolderOption = None,
-    sheet: SheetOption = None,
+    sheet: common.SheetOption = None,
 ) -> None:
     """Export the tokens and their formants as TextGrids, for Praat."""
     from vowels.io.text import counted
