@@ -11,7 +11,7 @@ import lpcore
 from lpcore.checks import Array, Floats
 from lpcore.formant.candidates import MIN_RATE
 from vowels.corpus import Clip
-from vowels.reviewing.measured import FORMANTS
+from vowels.measurement.measures.base import FORMANTS
 
 CONTEXT = 0.25  # seconds on each side of a token, to hear
 TOP = 5500  # hertz, of the spectrogram

@@ -12,9 +12,8 @@ from lpcore.files import StrPath
 from vowels.analysis.columns import flags, formant_titles, long_tokens, measurements, statuses_of
 from vowels.corpus import Source, SourceLike, read_source, token_ids
 from vowels.io.cells import frame_cells
+from vowels.measurement.measures.base import FORMANTS
 from vowels.schema import FormantColumn, Status
-
-FORMANTS = 3
 
 
 class Place(NamedTuple):
