@@ -1,27 +1,18 @@
-import pickle
+"""How a `Fusion` learns its weights, and how it works with scikit-learn."""
+
 import time
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from pathlib import Path
 from typing import ClassVar
-from unittest.mock import patch
 
 import numpy as np
-import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.signal import lfilter
-from scipy.sparse import csc_array
 from sklearn import config_context, get_config
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.compose import make_column_transformer
 from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
-from sklearn.ensemble import AdaBoostClassifier, StackingClassifier, VotingClassifier
-from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.ensemble import AdaBoostClassifier, StackingClassifier
 from sklearn.frozen import FrozenEstimator
-from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.model_selection import (
     GridSearchCV,
@@ -34,38 +25,14 @@ from sklearn.model_selection import (
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import check_estimator
 
-from classifiers import MLP, PNN, Gaussian, LPFeatures
+from classifiers import MLP, PNN, Gaussian
 from fusion import Fusion, linear, majority_vote, search_weights, weighted_majority_vote
 from lpcore import threads
-
-LABELS = np.array(["007", "@", "NA", "{"])
-
-
-def blobs(rows=400, seed=0):
-    rng = np.random.default_rng(seed)
-    y = rng.integers(4, size=rows)
-    return 1.6 * np.eye(4)[y] + rng.standard_normal((rows, 4)), LABELS[y]
-
-
-def members():
-    return [("gaussian", Gaussian(), [0, 1]), ("bayes", GaussianNB(), slice(2, 4)), ("pnn", PNN(spread=0.7))]
-
-
-class Spy(ClassifierMixin, BaseEstimator):
-    """Insists that its groups are the rows' own (column 0), and that it never scores one of them."""
-
-    def fit(self, X, y, groups=None):
-        assert_array_equal(groups, X[:, 0])
-        self.classes_, self.seen_ = np.unique(y), groups
-        return self
-
-    def predict_proba(self, X):
-        assert not np.isin(X[:, 0], self.seen_).any()
-        return np.full((len(X), len(self.classes_)), 1 / len(self.classes_))
+from tests.fusion.examples import LABELS, Spy, blobs, members
 
 
 class AskingSpy(Spy):
@@ -173,31 +140,6 @@ def test_calibration_sharpens_a_timid_mixture():
     assert calibrated.predict_proba(X).max(axis=1).mean() == pytest.approx(calibrated.score(X, y), abs=0.04)
 
 
-@pytest.mark.parametrize("tolerant", [Gaussian(), make_pipeline(SimpleImputer(), LogisticRegression())])
-def test_incomplete_rows_go_to_the_members_that_can_take_them(tolerant):
-    X, y = blobs()
-    X[::5, 0] = X[::7, 3] = np.nan
-    strict = make_pipeline(StandardScaler(), GaussianNB())
-    model = Fusion([("strict", strict, [0, 1]), ("tolerant", tolerant)], weights=[1, 0], calibrate=True).fit(
-        X, y
-    )
-    assert np.isnan(model.member_scores(X)[0, :, 0]).tolist() == np.isnan(X[:, 0]).tolist()
-    assert_allclose(model.predict_proba(X)[::5], model.estimators_[1].predict_proba(X[::5]))
-    assert_array_equal(model.predict(X)[1::5], model.estimators_[0].predict(X[1::5, :2]))
-    assert_array_equal(model.predict_proba(X), model.combine(model.member_scores(X)))
-    with pytest.raises(ValueError, match="NaN in 80 rows"):
-        Fusion([("strict", strict, [0, 1])]).fit(X, y)
-
-
-def test_column_names_and_nested_parameters():
-    X, y = blobs()
-    frame = pd.DataFrame(X, columns=list("abcd"))
-    model = Fusion([("one", Gaussian(), ["b", "a"]), ("two", PNN(), "d")]).set_params(two__spread=0.5)
-    model.set_params(one=GaussianNB(), one__var_smoothing=0.1)
-    plain = Fusion([("one", GaussianNB(var_smoothing=0.1), [1, 0]), ("two", PNN(spread=0.5), [3])])
-    assert_allclose(clone(model).fit(frame, y).predict_proba(frame), plain.fit(X, y).predict_proba(X))
-
-
 def test_threads_change_nothing():
     X, y = blobs()
     with threads(1):
@@ -229,39 +171,6 @@ def test_scikit_learns_settings_reach_every_thread():
 
 def test_one_token_of_each_class():
     assert Fusion([("pnn", PNN())]).fit([[0], [1]], ["a", "b"]).predict([[0.9]]) == "b"
-
-
-@pytest.mark.parametrize("cv", [3, KFold(3), "prefit"])
-def test_a_saved_fusion_predicts_the_same(tmp_path, cv):
-    X, y = blobs()
-    own = [("gaussian", Gaussian().fit(X[:, :2], y), slice(2)), ("pnn", PNN().fit(X, y))]
-    model = Fusion(own, cv=cv, calibrate=True).fit(*blobs(seed=1))
-    model.save(tmp_path / "model")
-    loaded = Fusion.load(tmp_path / "model")
-    X[0, 0] = np.nan
-    assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
-    assert_array_equal(loaded.fit(*blobs(seed=1)).classes_, LABELS)
-
-
-@pytest.mark.parametrize(
-    "damage",
-    [
-        {"weights": np.array([1.0])},
-        {"weights": np.array([0.0, 0.0])},
-        {"temperature": 0.0},
-        {"classes": LABELS[:3]},
-        {"features": 2},
-        {"members": [("a", Gaussian(), [0]), ("b", Gaussian(), [1])]},
-        {"members": [("a", 1)]},
-    ],
-)
-def test_an_inconsistent_file_is_refused(tmp_path, monkeypatch, damage):
-    model = Fusion(members()[::2]).fit(*blobs())
-    state = model._state() | damage
-    monkeypatch.setattr(model, "_state", lambda: state)
-    model.save(tmp_path / "model")
-    with pytest.raises(ValueError, match="damaged"):
-        Fusion.load(tmp_path / "model")
 
 
 @pytest.mark.parametrize(
@@ -326,17 +235,6 @@ def test_the_metric_and_the_sample_weights_reach_the_search(metric):
     )
     assert not np.array_equal(model.weights_, search_weights(scores, truth, metric=metric).weights)
     assert not np.array_equal(model.weights_, search_weights(scores, truth, sample_weight=weight).weights)
-
-
-def test_clones_share_the_executor_and_saved_models_drop_it(tmp_path):
-    X, y = blobs()
-    with ThreadPoolExecutor(2) as pool, patch.object(pool, "submit", wraps=pool.submit) as submit:
-        model = clone(Fusion(members()[::2], executor=pool)).fit(X, y)
-    assert submit.called
-    assert model.executor is pool
-    assert_array_equal(model.weights_, Fusion(members()[::2]).fit(X, y).weights_)
-    model.save(tmp_path / "model")
-    assert Fusion.load(tmp_path / "model").executor is pickle.loads(pickle.dumps(model)).executor is None
 
 
 @pytest.mark.parametrize("routing", [False, True])
@@ -411,89 +309,6 @@ def test_the_order_of_the_rows_hardly_matters(order):
     usual, ordered = (clone(model).fit(X[each], y[each]) for each in (shuffled, rows))
     assert_allclose(ordered.errors_, usual.errors_, atol=0.02)
     assert ordered.temperature_ == pytest.approx(usual.temperature_, rel=0.1)
-
-
-def table(library, rows=400, seed=0):
-    X, y = blobs(rows, seed)
-    hint = np.where(np.random.default_rng(seed).random(rows) < 0.7, y, "none")
-    columns = {"a": X[:, 0], "hint": hint.tolist(), "b": X[:, 1], "stressed": X[:, 2] > 0}
-    return pytest.importorskip(library).DataFrame(columns | {"notes": [None, "x"] * (rows // 2)}), y
-
-
-@pytest.mark.parametrize("library", ["pandas", "polars"])
-def test_members_encode_text_and_pick_columns_by_name(library):
-    encoded = make_column_transformer((OneHotEncoder(), ["hint"]), ("passthrough", ["a", "stressed"]))
-    picking = make_column_transformer((StandardScaler(), ["b", "a"]))
-    named = [
-        ("text", make_pipeline(encoded, LogisticRegression())),
-        ("names", make_pipeline(picking, PNN(0.5))),
-    ]
-    (X, y), (new, truth) = table(library), table(library, seed=1)
-    voting = VotingClassifier(named, voting="soft").fit(X, y)
-    assert_allclose(Fusion(named, weights="equal").fit(X, y).predict_proba(new), voting.predict_proba(new))
-    own = [
-        ("words", make_pipeline(OneHotEncoder(), LogisticRegression()), "hint"),
-        ("own", Gaussian(), ["b", "a"]),
-    ]
-    assert Fusion(own).fit(X, y).score(new, truth) > 0.8
-
-
-def test_text_in_an_array_or_a_list():
-    X, y = table("pandas")
-    own = [("words", make_pipeline(OneHotEncoder(), LogisticRegression()), [1]), ("own", Gaussian(), [0, 2])]
-    expected = Fusion(own).fit(X, y).predict_proba(X)
-    for other in X.to_numpy(), X.iloc[:, :3].to_numpy().tolist():
-        assert_allclose(Fusion(own).fit(other, y).predict_proba(other), expected)
-
-
-def test_a_member_that_picks_its_own_columns_is_spared_only_the_gaps_that_it_cannot_take():
-    X, y = table("pandas")
-    X.loc[::5, "a"] = X.loc[::7, "b"] = X.loc[::3, "hint"] = np.nan
-    columns = make_column_transformer(
-        (SimpleImputer(), ["a"]), (StandardScaler(), ["b"]), (OneHotEncoder(), ["hint"])
-    )
-    model = Fusion([("picks", make_pipeline(columns, LogisticRegression())), ("own", Gaussian(), ["a", "b"])])
-    assert_array_equal(np.isnan(model.fit(X, y).member_scores(X)[0, :, 0]), X["b"].isna())
-
-
-def test_a_model_saved_by_the_first_release_predicts_the_same():
-    """A calibrated Fusion of named columns, with a weighted vote as one member, and what 0.1.0 said."""
-    model = Fusion.load(Path(__file__).with_name("version1.npz"))
-    X = pd.DataFrame([[1, 0.5, 0], [0, 0.4, 0.9], [np.nan, 1, 0]], columns=["F1", "F2", "F3"])
-    released = [
-        [0.7961205682, 0.1087977963, 0.0950816355],
-        [0.5002498841, 0.3462644825, 0.1534856334],
-        [0.6264369813, 0.354294858, 0.0192681607],
-    ]
-    assert_allclose(model.predict_proba(X), released, atol=1e-9)
-
-
-def test_members_may_start_from_clips_of_any_lengths():
-    rng = np.random.default_rng(0)
-    y = rng.integers(2, size=60)
-    clips = [lfilter([1], [1, 0.8 - 1.6 * k], rng.normal(size=rng.integers(800, 1600))) for k in y]
-    named = [(str(order), make_pipeline(LPFeatures(16000, order, 1), Gaussian())) for order in (2, 4)]
-    model = Fusion(named, weights="equal").fit(clips, y)
-    assert_allclose(
-        model.predict_proba(clips), VotingClassifier(named, voting="soft").fit(clips, y).predict_proba(clips)
-    )
-    assert Fusion(named).fit(clips[1:], y[1:], np.arange(59) % 6).predict(clips[:1]) == y[:1]
-
-
-@pytest.mark.parametrize("form", [list, np.array, pd.Series])
-def test_members_may_start_from_texts(form):
-    X, y = table("pandas")
-    texts = form([f"x{ord(hint[0])}" for hint in X["hint"]])
-    words = make_pipeline(CountVectorizer(), LogisticRegression())
-    assert Fusion([("words", words)]).fit(texts, y).score(texts, y) > 0.7
-
-
-def test_a_sparse_matrix_gives_what_its_dense_form_does():
-    X, y = blobs()
-    X[X < 0] = 0
-    model = Fusion([("all", LogisticRegression()), ("some", LogisticRegression(C=0.01), [0, 2])])
-    expected = model.fit(X, y).predict_proba(X)
-    assert_allclose(model.fit(csc_array(X), y).predict_proba(csc_array(X)), expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("wrap", [lambda member: member, partial(make_pipeline, FunctionTransformer())])
