@@ -3,11 +3,14 @@
 import numpy as np
 import pandas as pd
 import pytest
+import soundfile
 from sklearn.metrics import roc_auc_score
 
 import lpcore
 from tests.twins import hillenbrand, recordings, voxangeles
 from tests.twins.hillenbrand import RATE
+from tests.twins.recognizer_sounds import SOUNDS
+from tests.twins.synthesisers import BANDWIDTHS, five_formants, klatt_vowel, triangular_vowel
 
 # The most gross errors that each condition may have. The six field conditions are also held as a mean.
 MOST_GROSS = {"Clean": 0.0213, "Clipped at 35% of the peak": 0.1}
@@ -97,13 +100,8 @@ def test_accuracy_by_condition(benchmark, doc_table, words):
 
     assert all(gross[condition][-1] <= most for condition, most in MOST_GROSS.items()), gross
     assert all(ours < 0.7 * theirs for theirs, _, ours in gross.values()), gross
-    # Two targets are not met. These bounds hold what has been reached, and the run reports the misses.
-    assert field[-1] <= 0.052
-    assert max(gaps.values()) <= 0.2, gaps
-    untrue = [condition for condition, gap in gaps.items() if gap > 0.1]
-    assert len(untrue) <= 1, gaps
-    if field[-1] > 0.045 or untrue:
-        pytest.xfail(f"{field[-1]:.1%} gross errors for a target of 4.5%; confidence 0.1 off in {untrue}")
+    assert field[-1] <= 0.045
+    assert max(gaps.values()) <= 0.1, gaps
 
 
 def test_accuracy_in_field_recordings(benchmark, doc_table, data):
@@ -122,19 +120,6 @@ def test_accuracy_in_field_recordings(benchmark, doc_table, data):
     assert shares["Speaker given"] < 0.75 * 0.068  # of release 0.1.0's
 
 
-def klatt_vowel(praat, formants, pitch):
-    """A vowel from Praat's KlattGrid, with its default glottal pulse."""
-    call = praat.call
-    grid = call("Create KlattGrid", "vowel", 0, 0.25, len(formants), 0, 0, 0, 0, 0, 0)
-    call(grid, "Add pitch point", 0, pitch)
-    call(grid, "Add voicing amplitude point", 0, 90)
-    for number, (frequency, bandwidth) in enumerate(zip(formants, BANDWIDTHS, strict=True), start=1):
-        call(grid, "Add oral formant frequency point", number, 0, frequency)
-        call(grid, "Add oral formant bandwidth point", number, 0, bandwidth)
-    return call(grid, "To Sound").resample(RATE).values[0]
-
-
-BANDWIDTHS = [70, 90, 130, 180, 230]
 VOICES = {"90–160 Hz": (["man"], 90, 160, 5000), "170–250 Hz": (["woman"], 170, 250, 5500)}
 VOICES["260–400 Hz"] = ["woman", "child"], 260, 400, 6000
 
@@ -149,14 +134,14 @@ def test_accuracy_on_known_formants(benchmark, doc_table, praat, pytestconfig):
             )
             for source in ("glottal", "impulse")
         },
+        "Triangular pulses": triangular_vowel,
     }
     rows, high_f1 = [], []
     benchmark.pedantic(lambda: None)
     for voice, (groups, lowest, highest, ceiling) in VOICES.items():
         truth = table.loc[table.group.isin(groups), ["F1", "F2", "F3"]].to_numpy(float)[::3]
         pitches = np.random.default_rng(0).uniform(lowest, highest, len(truth))
-        fourth = np.maximum(truth[:, 2:] + 400, 0.7 * ceiling)
-        formants = np.hstack([truth, fourth, fourth + 0.2 * ceiling])
+        formants = five_formants(truth, ceiling)
         for name, synthesise in synthesisers.items():
             signals = list(map(synthesise, formants, pitches))
             ours = lpcore.auto_formants(signals, RATE, [[[500, 3500]]] * len(truth), points=[0.5]).frequencies
@@ -172,8 +157,41 @@ def test_accuracy_on_known_formants(benchmark, doc_table, praat, pytestconfig):
                 high_f1.append(f1[1][0])
     header = ["Pitch", "Synthesiser", "F1: Praat", "F1: automatic", "F2, F3: Praat", "F2, F3: automatic"]
     doc_table("formant-synthetic", header, rows)
-    klatt, *others = high_f1
-    assert max(others) < 1 / 6
-    assert klatt < 0.3  # holds what has been reached
-    if klatt > 1 / 6:
-        pytest.xfail(f"{klatt:.0%} of KlattGrid's F1 at a high pitch are gross errors, for a target of 17%")
+    assert max(high_f1) < 1 / 6, high_f1
+
+
+def test_accuracy_of_the_status(benchmark, doc_table, data, pytestconfig):
+    def refused(signals, spans):
+        return np.mean(lpcore.auto_formants(signals, RATE, spans).status == lpcore.Status.NO_VOWEL)
+
+    def hum_in_hiss(random, length):
+        hum, hiss = SOUNDS["hum"](random, length), random.standard_normal(length)
+        return hum / hum.std() + 0.3 * hiss
+
+    benchmark.pedantic(lambda: None)
+    random = np.random.default_rng(0)
+    starts = np.arange(100) * RATE // 4 + 400
+    spans = np.column_stack([starts, starts + random.integers(800, 4800, len(starts))])
+    sounds = SOUNDS | {"hum with hiss 10 dB below it": hum_in_hiss}
+    junk = {name.capitalize(): refused(sound(random, 26 * RATE), spans) for name, sound in sounds.items()}
+
+    signals, pauses, vowels = [], [], []
+    for labels in sorted((data / "timit_sample").glob("*/*.phn")):
+        phones = pd.read_csv(labels, sep=" ", names=["start", "end", "label"])
+        signals.append(soundfile.read(labels.with_suffix(".wav"))[0])
+        vowels.append(phones.loc[phones.label.str.match("[aeiou][aehorwxy]$"), ["start", "end"]].to_numpy())
+        pauses.append([[320, phones.end[0] - 480]] if phones.end[0] > 2000 else [])
+    junk["The silence before TIMIT's sentences"] = refused(signals, pauses)
+
+    table = pd.read_csv(pytestconfig.rootpath / "vowels/data/peterson_barney.csv")
+    formants = five_formants(table.loc[table.group == "child", ["F1", "F2", "F3"]].to_numpy(float), 6500)
+    pitches = random.uniform(400, 900, len(formants))
+    high = list(lpcore.synthesize_vowels(formants, BANDWIDTHS, pitches, rate=RATE, length=4000))
+    voices = {
+        "TIMIT's vowels": refused(signals, vowels),
+        "Steady synthetic vowels at 400–900 Hz": refused(high, [[[500, 3500]]] * len(high)),
+    }
+    rows = [[name, f"{share:.1%}"] for name, share in (junk | voices).items()]
+    doc_table("formant-status", ["Tokens", "No vowel"], rows)
+    assert min(junk.values()) > 0.8, junk
+    assert max(voices.values()) < 0.05, voices

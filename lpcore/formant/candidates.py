@@ -21,9 +21,6 @@ from lpcore.parallel import run_each
 MIN_RATE = 6000
 MAX_POINTS = 1000
 
-# At 0.5 the screen loses 1% of its held-out vowels. It must be surer to overrule the encoder, which
-# spares most steady synthetic vowels at a high pitch. Both numbers were picked on synthetic sounds.
-_ENCODER_BELIEVES, _LEAST_SCREEN_IF_BELIEVED = 0.85, 0.3
 # Rough costs in nanoseconds. A block of tokens is long enough to hide its Python, and fits the cache.
 _SLOT_NS, _SAMPLE_NS, _BLOCK_NS = 12_000, 2, 6_000_000
 
@@ -146,8 +143,7 @@ def formant_candidates(
         inputs, found.poles[rows] = network_inputs(excerpts, shares)
         found.states[rows], found.voices[rows], vowel, cues = encode(weights, inputs)
         heard = excerpts.status == Status.OK
-        least = np.where(vowel < _ENCODER_BELIEVES, 0.5, _LEAST_SCREEN_IF_BELIEVED)
-        no_vowel = probability(weights.screen, cues) < least
+        no_vowel = probability(weights.screen, cues) < 0.5
         found.vowel_probability[rows] = np.where(heard, vowel, 0)
         found.status[rows] = np.where(heard & no_vowel, Status.NO_VOWEL, excerpts.status)
 

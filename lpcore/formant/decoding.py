@@ -6,30 +6,30 @@ import numpy as np
 
 from lpcore.checks import Array, Floats
 from lpcore.formant.candidates import Candidates
-from lpcore.formant.frames import CEILINGS
 from lpcore.formant.inputs import ANCHORS, pole_strength
-from lpcore.formant.network import Weights, decode
+from lpcore.formant.network import Decoding, Weights, decode, logistic
 from lpcore.kernels.formant.band_scale import band_to_hertz, hertz_to_band
 from lpcore.kernels.formant.readings import (
     BINS,
+    PEAK_REACH,
     PEAKS,
     READINGS,
     Evidence,
     add_support,
     follow_readings,
+    gather_mass,
     weigh_doubt,
 )
 
 LOG_WEIGHT_LIMIT = 8.0  # on the weights that the network gives to each analysis and to its own estimate
 USUAL_BREADTH = 5.0  # the log bandwidth that an output of 0 stands for
+WIDEST_BIAS = 8  # bands; training takes a greater miss for a wrong peak
+LOG_ERROR_LIMIT = 3.0  # on the expected error of the bias
 
-# On a voice unlike those in training the network is surer than it should be, above all of F1 at a high pitch.
-# So a sharp pole on which the analyses agree makes each formant up to so many times likelier. These round
-# numbers were picked on half of Hillenbrand's speakers and on synthetic vowels.
-_CONSENSUS_ODDS = np.array([[1000], [100], [100]], np.float32)
-_VOTES = np.array([0.7 / len(CEILINGS)] * len(CEILINGS) + [0.3], np.float32)  # robust prediction is last
-_CONSENSUS_REACH = 10  # bands from the network's own peak; further off, a sharp pole is another resonance
-_NEARBY = (abs(np.arange(BINS) - np.arange(BINS)[:, None]) <= _CONSENSUS_REACH).astype(np.float32)
+# Only simulation can teach the bias of linear prediction, as nobody knows a real voice's resonances. So a
+# voice that is less tidy than a synthesiser's is corrected only by what exceeds so many expected errors: a
+# bias within them may be chance.
+_BIAS_ALLOWANCE = 1.5
 
 
 class Readings(NamedTuple):
@@ -37,40 +37,52 @@ class Readings(NamedTuple):
 
     frequencies: Floats  # (n, READINGS, points, 3) in hertz, the best reading first; NaN for none
     bandwidths: Floats  # (n, points, 3) in hertz
-    spreads: Floats  # (n, points, 3): the mean distance of each distribution from its value, in hertz
+    spreads: Floats  # (n, points, 3): how far each value may be from the resonance, in hertz
     cues: Floats  # (n, k), from which the confidence comes
     ceiling: Array  # (n,): the index of the ceiling with the most weight in the middle
 
 
-def _support(places: Array, strengths: Array, trust: Array) -> Array:
-    """(n, slots, 3, BINS): how much the poles speak for each band, given trust (n, slots, 3, analyses)."""
-    rows = len(places) * places.shape[1]
-    support = np.zeros((rows, 3, BINS), np.float32)
-    add_support(places.reshape(rows, -1), strengths.reshape(rows, -1), trust.reshape(rows, 3, -1), support)
-    return support.reshape(*trust.shape[:-1], BINS)
+def _corrected(places: Floats, decoding: Decoding) -> tuple[Floats, Floats]:
+    """Take the bias towards harmonics out of readings (n, READINGS, slots, 3), as far as it is trusted.
+
+    Also returns how many bands (n, slots, 3) may be left of it.
+    """
+    bias = decoding.bias.clip(-WIDEST_BIAS, WIDEST_BIAS)
+    error = np.exp(decoding.bias_error.clip(-LOG_ERROR_LIMIT, LOG_ERROR_LIMIT))
+    allowance = _BIAS_ALLOWANCE * error * logistic(-decoding.tidy)
+    left = bias.clip(-allowance, allowance)
+    corrected = places - (bias - left)[:, None]
+    for formant in (1, 2):  # they stay in order
+        corrected[..., formant] = np.maximum(corrected[..., formant], corrected[..., formant - 1] + 1)
+    return corrected, np.hypot(left, error)
 
 
-def _evidence(candidates: Candidates, logits: Array, analyses: Array, own: Array) -> Evidence:
-    """Multiply the network's distributions by the support of the poles that it trusts, or that agree."""
-    shape = candidates.shares.shape
+def _evidence(candidates: Candidates, decoding: Decoding) -> tuple[Evidence, Array]:
+    """Also the masses (rows, 3, BINS): the network's distributions times the support of trusted poles."""
+    shape, rows = candidates.shares.shape, candidates.shares.size
     frequencies, bandwidths = np.moveaxis(candidates.poles, -2, 0).astype(np.float32, order="C")
     places, strengths = hertz_to_band(frequencies), pole_strength(bandwidths)
-    trust = np.exp(analyses.clip(-LOG_WEIGHT_LIMIT, LOG_WEIGHT_LIMIT)).reshape(*shape, 3, -1)
-    logits = logits.reshape(*shape, 3, BINS) + np.log(1 + _support(places, strengths, trust))
-    consensus = _support(places, strengths, np.tile(_VOTES, (*shape, 3, 1)))
-    logits += np.log(1 + _CONSENSUS_ODDS * consensus**2 * _NEARBY[logits.argmax(axis=-1)])
-    logits -= logits.max(axis=-1, keepdims=True)
-    own_weight = np.exp(own[..., :3].clip(-LOG_WEIGHT_LIMIT, LOG_WEIGHT_LIMIT))
-    return Evidence(
+    trust = np.exp(decoding.analyses.clip(-LOG_WEIGHT_LIMIT, LOG_WEIGHT_LIMIT)).reshape(*shape, 3, -1)
+    support = np.ones((rows, 3, BINS), np.float32)
+    add_support(places.reshape(rows, -1), strengths.reshape(rows, -1), trust.reshape(rows, 3, -1), support)
+    logits = decoding.bands.reshape(rows, 3, BINS)
+    # Smaller masses would be slow, subnormal numbers.
+    masses = support * np.exp(np.maximum(logits - logits.max(axis=-1, keepdims=True), -60))
+    gathered, lifted = np.empty((2, *shape, 3, BINS), np.float32)
+    scratch = np.zeros(BINS + 2 * PEAK_REACH, np.float32)
+    gather_mass(masses.reshape(-1, BINS), gathered.reshape(-1, BINS), lifted.reshape(-1, BINS), scratch)
+    evidence = Evidence(
         shares=candidates.shares.astype(np.float32),
-        logits=logits,
-        masses=np.exp(np.maximum(logits, -60)),  # smaller ones would be slow, subnormal numbers
-        own=np.stack([own_weight, own[..., 3:] + USUAL_BREADTH], axis=-2),
+        logits=np.log(lifted),
+        gathered=gathered,
+        own_weight=np.exp(decoding.own_weight.clip(-LOG_WEIGHT_LIMIT, LOG_WEIGHT_LIMIT)),
+        own_breadth=decoding.breadth + USUAL_BREADTH,
         trust=trust / trust.sum(axis=-1, keepdims=True),
         places=places.reshape(*shape, -1),
         strengths=strengths.reshape(*shape, -1),
         breadths=np.log(np.maximum(bandwidths, 1)).reshape(*shape, -1),
     )
+    return evidence, masses
 
 
 def _cues(shares: Array, values: Floats, risks: Floats, anchors: Floats, speakers: Array) -> Floats:
@@ -91,18 +103,20 @@ def _cues(shares: Array, values: Floats, risks: Floats, anchors: Floats, speaker
 
 def read_candidates(weights: Weights, candidates: Candidates, speakers: Array, pooled: Array) -> Readings:
     """Read tokens whose status is OK, given for each its speaker's mean voice over `pooled` (n,) tokens."""
-    logits, analyses, own = decode(weights, candidates.states, candidates.voices, speakers, pooled)
-    evidence = _evidence(candidates, logits, analyses, own)
+    decoding = decode(weights, candidates.states, candidates.voices, speakers, pooled)
+    evidence, masses = _evidence(candidates, decoding)
     count, slots = candidates.shares.shape
     places, breadths = np.full((2, count, READINGS, slots, 3), np.nan)
     follow_readings(
         evidence, places, breadths, np.zeros((3, PEAKS), np.int64), np.zeros((READINGS, 3), np.int64)
     )
-    hertz = band_to_hertz(places)
     risks, spreads = np.empty((2, count, slots, 3))
-    flat = count * slots, 3
-    best = np.ascontiguousarray(hertz[:, 0]).reshape(flat)
-    weigh_doubt(evidence.masses.reshape(*flat, BINS), best, risks.reshape(flat), spreads.reshape(flat))
+    weigh_doubt(
+        masses, band_to_hertz(places[:, 0]).reshape(-1, 3), risks.reshape(-1, 3), spreads.reshape(-1, 3)
+    )
+    places, bias_left = _corrected(places, decoding)
+    hertz = band_to_hertz(places)
+    spreads = np.hypot(spreads, band_to_hertz(places[:, 0] + bias_left) - hertz[:, 0])
 
     asked = np.arange(count)[:, None], candidates.slots
     frequencies, bandwidths = hertz.swapaxes(1, 2)[asked].swapaxes(1, 2), np.exp(breadths[:, 0][asked])

@@ -2,12 +2,14 @@
 
 import math
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from lpcore.checks import Array, Floats
 from lpcore.formant.praat_frames import gaussian_window
 from lpcore.kernels.formant.band_scale import BANDS, band_to_hertz
+from lpcore.kernels.formant.pulse_shape import PULSE
 from lpcore.kernels.formant.robust_lp import RobustFit, robust_rows
 from lpcore.kernels.formant.selective_lp import (
     DOUBLE_VECTORS,
@@ -114,19 +116,23 @@ def band_powers(samples: Array, rate: float, starts: Array) -> Array:
     return bands.reshape(*starts.shape, BANDS)
 
 
-def analyse_frames(samples: Array, rate: float, starts: Array) -> tuple[Array, Array]:
-    """The `band_powers`, and the lowest poles of each analysis.
+class Frames(NamedTuple):
+    """What is measured in each frame. Every array is float32, and starts with the axes of the frames."""
 
-    Returns
-    -------
-    bands : (*starts.shape, BANDS)
-    poles : (*starts.shape, ANALYSES, 2, POLES)
-        Frequencies and then bandwidths in hertz, NaN where there is none.
-    """
-    widths = BANDS, len(CEILINGS) * 2 * POLES, 2 * POLES
-    bands, selective, robust = (np.empty((starts.size, width), np.float32) for width in widths)
+    bands: Array  # (..., BANDS): the `band_powers`
+    poles: Array  # (..., ANALYSES, 2, POLES): the lowest frequencies and their bandwidths, or NaN, in hertz
+    pulses: Array  # (..., PULSE): see `pulse_shape`
+
+
+def analyse_frames(samples: Array, rate: float, starts: Array) -> Frames:
+    """Measure frames that lie wholly inside the samples."""
+    widths = BANDS, len(CEILINGS) * 2 * POLES, 2 * POLES, PULSE
+    bands, selective, robust, pulses = (np.empty((starts.size, width), np.float32) for width in widths)
     scratch = _scratch(rate)
     selective_rows(samples, starts.ravel(), *_tables(rate), bands, selective, scratch)
-    robust_rows(samples, starts.ravel(), _robust_fit(rate), robust, scratch)
-    poles = np.concatenate([selective, robust], axis=1)
-    return bands.reshape(*starts.shape, BANDS), poles.reshape(*starts.shape, ANALYSES, 2, POLES)
+    robust_rows(samples, starts.ravel(), _robust_fit(rate), robust, pulses, scratch)
+    return Frames(
+        bands.reshape(*starts.shape, BANDS),
+        np.concatenate([selective, robust], axis=1).reshape(*starts.shape, ANALYSES, 2, POLES),
+        pulses.reshape(*starts.shape, PULSE),
+    )

@@ -8,6 +8,7 @@ from lpcore.checks import Array, Floats
 from lpcore.formant.excerpts import Excerpts
 from lpcore.formant.frames import ANALYSES, analyse_frames, band_powers
 from lpcore.kernels.formant.band_scale import BANDS, hertz_to_band
+from lpcore.kernels.formant.pulse_shape import PULSE
 from lpcore.kernels.formant.selective_lp import POLES
 from lpcore.kernels.formant.tracker_inputs import map_poles, mix_spectra
 
@@ -19,11 +20,14 @@ _GRID = np.array(ANCHORS + _BETWEEN)
 _CONTEXT = 0.35  # of the span, on either side of a point
 
 SPECTRA = 4  # the point's frame, the frames before it, those after it, and the whole token
+_UNREST_POOL = 4  # bands to an input that tells how much they change during the token
 # Where each part of the inputs starts. The spectra come first.
 _POLE_MAP = SPECTRA * BANDS
 _PLACES = _POLE_MAP + BANDS
 _BREADTHS = _PLACES + ANALYSES * POLES
-_SHARE = _BREADTHS + ANALYSES * POLES
+_PULSE = _BREADTHS + ANALYSES * POLES
+_UNREST = _PULSE + PULSE
+_SHARE = _UNREST + BANDS // _UNREST_POOL
 DURATION = _SHARE + 1
 INPUTS = DURATION + 1
 
@@ -58,11 +62,14 @@ def network_inputs(excerpts: Excerpts, shares: Floats) -> tuple[Array, Array]:
         Frequencies and then bandwidths in hertz, NaN where there is none.
     """
     samples, rate = excerpts.samples, excerpts.rate
-    own, poles = analyse_frames(samples, rate, excerpts.frame_starts(shares))
+    own, poles, pulses = analyse_frames(samples, rate, excerpts.frame_starts(shares))
     between = band_powers(samples, rate, excerpts.frame_starts(np.array(_BETWEEN)))
     grid = np.concatenate([own[:, : len(ANCHORS)], between], axis=1)
     inputs = np.empty((*own.shape[:2], INPUTS), np.float32)
-    mix_spectra(grid, own, _mixes(tuple(shares)), inputs)
+    unrest = np.empty((len(own), BANDS), np.float32)
+    mix_spectra(grid, own, _mixes(tuple(shares)), inputs, unrest)
+    pooled = sum(unrest[:, first::_UNREST_POOL] for first in range(_UNREST_POOL)) / _UNREST_POOL
+    inputs[..., _UNREST:_SHARE] = np.log(pooled + 0.02)[:, None] + 1
 
     rows = inputs.reshape(-1, INPUTS)
     frequencies, bandwidths = (poles[..., part, :].reshape(len(rows), -1) for part in range(2))
@@ -70,7 +77,8 @@ def network_inputs(excerpts: Excerpts, shares: Floats) -> tuple[Array, Array]:
     places, bandwidths = hertz_to_band(frequencies), np.fmin(bandwidths, 2000)
     map_poles(places, pole_strength(bandwidths), rows, _POLE_MAP)
     rows[:, _PLACES:_BREADTHS] = np.fmin(places, BANDS) / 32 - 2
-    rows[:, _BREADTHS:_SHARE] = np.log((bandwidths + 50) / 250)
+    rows[:, _BREADTHS:_PULSE] = np.log((bandwidths + 50) / 250)
+    inputs[..., _PULSE:_UNREST] = pulses
     inputs[..., _SHARE] = 3 * shares - 1.5
     inputs[..., DURATION] = np.log(np.clip(excerpts.lengths[:, None] / rate, 0.02, 0.5) / 0.12)
     return inputs, poles

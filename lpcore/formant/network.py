@@ -2,7 +2,9 @@
 
 The encoder sees one point of a token. It gives a state for the decoder, and its part of what the token says
 about the voice and about being a vowel at all. The decoder adds the mean voice of the speaker's tokens, and
-gives a distribution over frequency for each formant, and how far to trust each analysis of linear prediction.
+gives a distribution over frequency for each formant, how far to trust each analysis of linear prediction, and
+the bias that is common to them all.
+
 Two tiny ones are fitted afterwards: the screen finds tokens with no vowel, and one gives the confidence.
 """
 
@@ -22,7 +24,7 @@ from lpcore.kernels.simd.vector import aligned, lanes, padded
 
 STATE, VOICE = 96, 31
 LARGEST_POOL = 8  # training never pools more tokens, so the decoder is told of no more
-OUTPUTS = (3 * BINS, 3 * ANALYSES, 6)  # each formant's logits for bands and for analyses, and `Evidence.own`
+OUTPUTS = (3 * BINS, 3 * ANALYSES, 3, 3, 3, 3, 1)  # the widths of the fields of `Decoding`
 
 
 class Weights(NamedTuple):
@@ -42,6 +44,18 @@ class Encoding(NamedTuple):
     voices: Array  # (n, VOICE) float16
     vowel_probability: Array  # (n,)
     cues: Array  # (n, k), for the screen
+
+
+class Decoding(NamedTuple):
+    """What the decoder says of each slot (n, slots, ...), for each formant in turn."""
+
+    bands: Array  # logits: where linear prediction would find the formant in a clean recording
+    analyses: Array  # the log weight of each analysis's poles
+    own_weight: Array  # the log weight of the network's own estimate beside them
+    breadth: Array  # that estimate's log bandwidth, from the usual one
+    bias: Array  # bands by which that reading misses the resonance, as it leans towards a harmonic
+    bias_error: Array  # the log of the expected error of that, in bands
+    tidy: Array  # for all three: the log odds of a voice as regular as a synthesiser's
 
 
 def _panels(layer: Array) -> Array:
@@ -69,7 +83,7 @@ def shipped_weights() -> Weights:
         return unpack(arrays)
 
 
-def _logistic(log_odds: Array) -> Array:
+def logistic(log_odds: Array) -> Array:
     """SciPy's `expit`, whose import would add a fifth to every start."""
     return 0.5 + 0.5 * np.tanh(0.5 * log_odds)
 
@@ -88,7 +102,7 @@ def _run(layers: list[Array], inputs: Array) -> Array:
 
 def probability(layers: list[Array], cues: Array) -> Array:
     """(n,): the answer of the screen or the confidence to its cues (n, k)."""
-    return _logistic(_run(layers, np.ascontiguousarray(cues, np.float32))[:, 0])
+    return logistic(_run(layers, np.ascontiguousarray(cues, np.float32))[:, 0])
 
 
 def encode(weights: Weights, inputs: Array) -> Encoding:
@@ -98,15 +112,15 @@ def encode(weights: Weights, inputs: Array) -> Encoding:
     means = anchors.mean(axis=1)
     voices, vowel_odds = means[:, STATE:-1], anchors[..., -1]
     # Half way to the most vowel-like anchor, as a loosely labelled span may be half silence.
-    vowel = _logistic((vowel_odds.mean(axis=1) + vowel_odds.max(axis=1)) / 2)
+    vowel = logistic((vowel_odds.mean(axis=1) + vowel_odds.max(axis=1)) / 2)
     # Noise and hum stay the same from anchor to anchor, where a voice changes.
     cues = np.hstack([np.sort(vowel_odds), means, np.ptp(anchors, axis=1), inputs[:, 0, DURATION, None]])
     return Encoding(outputs[..., :STATE].astype(np.float16), voices.astype(np.float16), vowel, cues)
 
 
-def decode(weights: Weights, states: Array, voices: Array, speakers: Array, pooled: Array) -> list[Array]:
-    """The OUTPUTS (n, slots, ...), given each token's speaker as the mean voice of `pooled` (n,) tokens."""
+def decode(weights: Weights, states: Array, voices: Array, speakers: Array, pooled: Array) -> Decoding:
+    """Run the decoder, given each token's speaker as the mean voice of `pooled` (n,) tokens."""
     inputs = np.empty((*states.shape[:2], STATE + 2 * VOICE + 1), np.float32)
     inputs[..., :STATE] = states
     inputs[..., STATE:] = np.column_stack([voices, speakers, 1 / np.minimum(pooled, LARGEST_POOL)])[:, None]
-    return np.split(_run(weights.decoder, inputs), np.cumsum(OUTPUTS), axis=-1)[:-1]
+    return Decoding(*np.split(_run(weights.decoder, inputs), np.cumsum(OUTPUTS), axis=-1)[:-1])

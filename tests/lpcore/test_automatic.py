@@ -7,7 +7,7 @@ from scipy.signal import lfilter
 
 import lpcore
 from lpcore import Status
-from tests.twins import hillenbrand, recordings
+from tests.twins import hillenbrand, recordings, synthesisers
 
 VOWELS = np.array(
     [[270, 2290, 3010], [530, 1840, 2480], [730, 1090, 2440], [440, 1020, 2240], [490, 1350, 1690]]
@@ -46,6 +46,17 @@ def test_no_worse_than_a_well_chosen_ceiling_on_known_formants(rate, scale, ceil
     assert ours[1] <= theirs[1]
     assert_allclose(found.frequencies[:10, 0], truth[:10], rtol=0.05)
     assert (found.ceiling <= rate / 2).all()
+
+
+def test_f1_of_a_high_voice_does_not_stick_to_a_harmonic():
+    praat, random = pytest.importorskip("tests.twins.praat"), np.random.default_rng(0)
+    truth = np.tile(VOWELS[1:4] * 1.2, (20, 1)) * random.lognormal(0, 0.05, (60, 3))
+    pairs = zip(synthesisers.five_formants(truth, 6000), random.uniform(260, 400, len(truth)), strict=True)
+    signals = [synthesisers.klatt_vowel(praat, formants, pitch) for formants, pitch in pairs]
+    ours = lpcore.auto_formants(signals, 16000, [[[500, 3500]]] * len(truth), points=[0.5]).frequencies
+    theirs = np.array([lpcore.formants(x, 16000, times=[0.125], ceiling=6000).frequencies for x in signals])
+    ours, theirs = (hillenbrand.errors(each[:, 0, 0], truth[:, 0])[1] for each in (ours, theirs))
+    assert ours < 0.5 * theirs
 
 
 def test_halves_the_errors_on_real_words_and_knows_which_to_doubt(data):

@@ -4,12 +4,15 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.linalg import convolution_matrix, solve_toeplitz
+from scipy.signal import argrelmax, lfilter
 
 import lpcore
-from lpcore.formant import frames, network
+from lpcore.formant import decoding, frames, network
 from lpcore.formant.excerpts import cut_excerpts
 from lpcore.kernels.formant.band_scale import BANDS, band_to_hertz, hertz_to_band
 from lpcore.kernels.formant.janssen import restore_stretches
+from lpcore.kernels.formant.readings import BINS, PEAK_REACH, gather_mass
+from lpcore.kernels.formant.tracker_inputs import mix_spectra
 from tests.lpcore.test_automatic import in_a_row
 
 
@@ -27,7 +30,7 @@ def test_layers_equal_numpy(rows):
 
 def test_selective_prediction_equals_levinson_on_the_band_below_the_ceiling():
     signal, spans, _ = in_a_row(16000, [110])
-    poles = frames.analyse_frames(signal.astype("f"), 16000.0, spans[:, 0].copy())[1]
+    poles = frames.analyse_frames(signal.astype("f"), 16000.0, spans[:, 0].copy()).poles
     hertz = np.fft.rfftfreq(8192, 1 / 16000)
     window = np.exp(-48 * (np.linspace(-0.5, 0.5, 802)[1:-1]) ** 2)
     for start, found in zip(spans[:, 0], poles, strict=True):
@@ -46,9 +49,83 @@ def test_selective_prediction_equals_levinson_on_the_band_below_the_ceiling():
 @pytest.mark.parametrize("rate", [8000.0, 16000.0, 44100.0])
 def test_robust_prediction_leans_less_towards_harmonics(rate):
     signal, spans, truth = in_a_row(int(rate), [200, 240, 280])
-    first_poles = frames.analyse_frames(signal.astype("f"), rate, spans[:, 0].copy())[1][:, :, 0, 0]
+    first_poles = frames.analyse_frames(signal.astype("f"), rate, spans[:, 0].copy()).poles[:, :, 0, 0]
     errors = abs(first_poles - truth[:, :1]).mean(axis=0)
     assert errors[-1] < 0.8 * errors[:3].min()
+
+
+def plain_pulse_shape(frame, fit):
+    x = np.array(
+        [
+            frame[fit.offset + first :][: len(taps)] @ taps
+            for first, taps in zip(fit.firsts, fit.taps, strict=True)
+        ]
+    )
+    x -= x.mean()
+    taper, weights, order = fit.taper, fit.taper, len(x) - len(fit.taper)
+    past = convolution_matrix(x, order + 1, "valid")
+    for _ in range(3):
+        weighted = past * np.sqrt(weights)[:, None]
+        errors = past[:, 0] - past[:, 1:] @ np.linalg.lstsq(weighted[:, 1:], weighted[:, 0])[0]
+        nearby = np.convolve(np.pad(errors**2, 1, "edge"), np.ones(3) / 3, "valid")
+        weights = taper / (nearby + taper @ errors**2)
+    smooth = np.r_[0, lfilter([1], [1, -0.8], x[1:] + x[:-1])]
+    shifted = [np.pad(smooth, 60)[60 + order + lag :][: len(taper)] for lag in range(-28, 52, 2)]
+    scale = np.sqrt(taper @ errors**6 * (taper @ smooth[order:] ** 2))
+    kurtosis = taper @ errors**4 / (taper @ errors**2) ** 2
+    unpredicted = taper @ errors**2 / (taper @ x[order:] ** 2)
+    return np.r_[
+        6 * np.dot(shifted, taper * errors**3) / scale,
+        1.5 * np.log(kurtosis / 6),
+        0.5 * np.log(unpredicted / 0.05),
+    ]
+
+
+@pytest.mark.parametrize("rate", [6000.0, 16000.0, 44100.0])
+def test_the_pulse_shape_equals_numpy_for_either_polarity(rate):
+    signal, spans, _ = in_a_row(int(rate), [130, 310])
+    signal += 0.01 * np.random.default_rng(0).standard_normal(len(signal))
+    expected = [plain_pulse_shape(signal[start:], frames._robust_fit(rate)) for start in spans[:, 0]]
+    for polarity in (1, -1):
+        found = frames.analyse_frames(polarity * signal.astype("f"), rate, spans[:, 0].copy()).pulses
+        assert_allclose(found, expected, atol=2e-3)
+
+
+def test_a_silent_frame_has_no_pulse_shape():
+    assert_array_equal(frames.analyse_frames(np.zeros(1000, "f"), 16000.0, np.array([0])).pulses, 0)
+
+
+def test_mixed_spectra_and_unrest_equal_numpy():
+    random = np.random.default_rng(0)
+    grid, own = (random.lognormal(0, 3, (2, count, BANDS)).astype("f") for count in (9, 3))
+    mixes = random.random((3, 4, 10)).astype("f")
+    out, unrest = np.empty((2, 3, 4 * BANDS), "f"), np.empty((2, BANDS), "f")
+    mix_spectra(grid, own, mixes, out, unrest)
+    mean = grid.mean(axis=(1, 2), keepdims=True)
+    mixed = (
+        np.einsum("smf,tfb->tsmb", mixes[..., :-1], grid / mean) + mixes[..., -1:] * (own / mean)[:, :, None]
+    )
+    assert_allclose(out, (0.4 * np.log(mixed + 1e-6) + 1).reshape(out.shape), atol=1e-4)
+    powers = grid / mean + 1e-6
+    assert_allclose(unrest, np.log(powers.mean(axis=1)) - np.log(powers).mean(axis=1), atol=1e-4)
+
+
+def test_gathered_mass_is_a_convolution_whose_peaks_are_lifted():
+    masses = np.random.default_rng(0).random((5, BINS)).astype("f")
+    gathered, lifted = np.empty((2, 5, BINS), "f")
+    gather_mass(masses, gathered, lifted, np.zeros(BINS + 2 * PEAK_REACH, "f"))
+    biweight = (1 - np.linspace(-1, 1, 2 * PEAK_REACH + 1) ** 2) ** 2
+    assert_allclose(gathered, [np.convolve(row, biweight, "same") for row in masses], rtol=1e-5)
+    peaks = argrelmax(gathered, axis=1)
+    masses[peaks] = gathered[peaks]
+    assert_array_equal(lifted, masses)
+
+
+@pytest.mark.parametrize(("tidy", "expected"), [(20, [26, 41, 70]), (-20, [27.5, 40, 70])])
+def test_a_tidy_voice_loses_all_its_bias_and_another_only_what_is_beyond_doubt(tidy, expected):
+    blank = network.Decoding(*(np.zeros((1, 1, width)) for width in network.OUTPUTS))
+    said = blank._replace(bias=np.array([[[4.0, -1, 0]]]), tidy=np.full((1, 1, 1), tidy))
+    assert_allclose(decoding._corrected(np.array([[[[30.0, 40, 70]]]]), said)[0].ravel(), expected)
 
 
 @pytest.mark.parametrize("rate", [8000.0, 22050.0, 48000.0])

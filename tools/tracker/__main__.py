@@ -2,13 +2,14 @@
 
     python -m tools.tracker SPEECHOCEAN_FOLDER
 
-The folder holds one folder of FLAC files at 16 kHz for each speaker. The script needs the `tools` extra, and
-7 GB of memory. Every random draw is seeded; another processor rounds differently and gives equivalent
-weights.
+The folder holds one folder of FLAC files at 16 kHz for each speaker. The script needs the `tools` extra, two
+cores with bfloat16 instructions, and 7 GB of memory. Every random draw is seeded; another processor rounds
+differently and gives equivalent weights.
 """
 
 import argparse
 import time
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -16,16 +17,32 @@ import torch
 
 from lpcore.formant.network import unpack
 from tools.tracker.calibration import fit_confidence, fit_errors, fit_screen, layers
-from tools.tracker.examples import Examples, Mixture, make_examples
+from tools.tracker.examples import Examples, Mixture, Origin, join, make_batches
 from tools.tracker.speechocean import Speaker, read_speaker
-from tools.tracker.training import train
+from tools.tracker.training import HEAD_START, train
 
 SEED = 0
-STEPS = 4200
-# The share of each `Origin`.
-FOR_TRAINING = (0.57, 0.26, 0.04, 0.13, 0, 0, 0)
-FOR_CONFIDENCE = (0.3, 0.7, 0, 0, 0, 0, 0)
-FOR_SCREEN = (0.15, 0.09, 0.26, 0.08, 0.13, 0.14, 0.15)
+STEPS = 10_000
+FOR_TRAINING = {
+    Origin.SIMULATED: 0.35,
+    Origin.PLAIN: 0.15,
+    Origin.HIGH: 0.025,
+    Origin.REAL: 0.17,
+    Origin.SHIFTED: 0.215,
+    Origin.FAINT: 0.02,
+    Origin.PAUSE: 0.025,
+    Origin.NO_VOWEL: 0.045,
+}
+FOR_CONFIDENCE = {Origin.SIMULATED: 0.22, Origin.PLAIN: 0.08, Origin.REAL: 0.4, Origin.SHIFTED: 0.3}
+FOR_SCREEN = {
+    Origin.SIMULATED: 0.15,
+    Origin.PLAIN: 0.08,
+    Origin.HIGH: 0.15,
+    Origin.REAL: 0.09,
+    Origin.FAINT: 0.14,
+    Origin.PAUSE: 0.13,
+    Origin.NO_VOWEL: 0.26,
+}
 FEWEST_BATCHES = 10  # so that a trial meets both vowels and noises
 HELD_OUT_EVERY = 10  # of the speakers
 WEIGHTS = Path(__file__).parents[2] / "lpcore/formant/weights.npz"
@@ -35,7 +52,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("speechocean", type=Path)
     parser.add_argument("--output", type=Path, default=WEIGHTS)
-    parser.add_argument("--jobs", type=int, default=2, help="processes that make examples")
     parser.add_argument("--scale", type=float, default=1, help="a share of the data and steps, for a trial")
     options = parser.parse_args()
     folders = sorted({file.parent for file in options.speechocean.glob("*/*.flac")})
@@ -53,11 +69,13 @@ def main() -> None:
 
     def examples(voices: list[Speaker], mixture: Mixture, batches: int, seed: int) -> Examples:
         count = max(round(batches * options.scale), FEWEST_BATCHES)
-        return make_examples(voices, mixture, count, (SEED, seed), options.jobs)
+        return join(make_batches(voices, mixture, count, (SEED, seed)))
 
     torch.set_num_threads(1)  # the order of sums, and so the result, would depend on the number
     torch.set_flush_denormal(True)
-    arrays = layers(train(examples(seen, FOR_TRAINING, 4000, seed=0), round(STEPS * options.scale), SEED))
+    steps = round(STEPS * options.scale)
+    with closing(make_batches(seen, FOR_TRAINING, HEAD_START + steps, (SEED, 0))) as batches:
+        arrays = layers(train(batches, steps, SEED))
     report("trained the network")
 
     weights = unpack(arrays | {"errors": np.empty(0)})

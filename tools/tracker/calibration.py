@@ -11,7 +11,7 @@ from lpcore.formant.candidates import Candidates
 from lpcore.formant.decoding import Readings, read_candidates
 from lpcore.formant.inputs import ANCHORS
 from lpcore.formant.network import Encoding, Weights, encode
-from tools.tracker.examples import Examples, Origin
+from tools.tracker.examples import NO_VOWELS, REAL, Examples
 from tools.tracker.recording import TOKENS
 from tools.tracker.training import Network
 
@@ -72,7 +72,7 @@ def _perceptron(cues: Array, answers: Array, units: int, penalty: float) -> tupl
 def fit_screen(weights: Weights, examples: Examples) -> dict[str, Array]:
     """The layers that find tokens with no vowel. Log odds of zero lose `_VOWELS_LOST`."""
     cues = _encode(weights, examples).cues
-    vowel = np.isin(examples.origin, [Origin.NO_VOWEL, Origin.PAUSE], invert=True).repeat(TOKENS)
+    vowel = ~examples.come_from(NO_VOWELS)
     spare = np.arange(len(cues)) // TOKENS % 5 == 0
     hidden, output = _perceptron(cues[~spare], vowel[~spare], units=32, penalty=0.3)
     odds = np.maximum(cues[spare & vowel] @ hidden[:-1] + hidden[-1], 0) @ output[:-1] + output[-1]
@@ -82,7 +82,7 @@ def fit_screen(weights: Weights, examples: Examples) -> dict[str, Array]:
 
 def fit_confidence(weights: Weights, vowels: Examples) -> dict[str, Array]:
     """The layers that give the confidence, from vowels that training did not see."""
-    real = np.tile(vowels.origin.repeat(TOKENS), 2) == Origin.REAL
+    real = np.tile(vowels.come_from(REAL), 2)
     cues, right = [], []
     for slots in ([1], [0, 1, 2]):
         found, truth = _read(weights, vowels, slots)

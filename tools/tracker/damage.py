@@ -16,7 +16,7 @@ from tools.tracker.recording import Recording, log_uniform
 
 
 class Damage(IntFlag):
-    """What was done to a recording."""
+    """What may be done to a recording."""
 
     COLOUR = auto()
     ROOM = auto()
@@ -31,7 +31,7 @@ class Damage(IntFlag):
 
 _CHANCES = {
     Damage.COLOUR: 0.55,
-    Damage.ROOM: 0.3,
+    Damage.ROOM: 0.33,
     Damage.NOISE: 0.72,
     Damage.TAPE: 0.08,
     Damage.DENOISER: 0.03,
@@ -50,18 +50,27 @@ _CODECS = [
     ("OGG", "VORBIS", 0.08),
     ("OGG", "OPUS", 0.1),
 ]
+_TAPS = 2048  # of a filter
 
 
-def _filtered(samples: Array, rate: float, response: Callable[[Floats], Floats]) -> Array:
-    size = fft.next_fast_len(len(samples) + 512, real=True)
-    gain = response(fft.rfftfreq(size, 1 / rate)).astype(np.float32)
-    return fft.irfft(fft.rfft(samples.astype(np.float32), size) * gain, size)[: len(samples)]
+def _filtered(random: Generator, samples: Array, rate: float, response: Callable[[Floats], Floats]) -> Array:
+    """With the least phase, as in a microphone or a line, or with none, as in an audio editor."""
+    log_gain = np.log(response(fft.rfftfreq(_TAPS, 1 / rate)) + 1e-6)
+    if random.random() < 0.7:
+        cepstrum = fft.irfft(log_gain)
+        folded = np.r_[cepstrum[0], 2 * cepstrum[1 : _TAPS // 2]]
+        taps, delay = fft.irfft(np.exp(fft.rfft(folded, _TAPS))), 0
+    else:
+        taps, delay = fft.fftshift(fft.irfft(np.exp(log_gain))), _TAPS // 2
+    return fftconvolve(samples.astype(np.float32), taps.astype(np.float32))[delay : delay + len(samples)]
 
 
 def _colour(random: Generator, hertz: Floats) -> Floats:
-    """A microphone's response: ripples, a tilt, and perhaps a resonance or the echo from a table."""
+    """A microphone's response: ripples, a tilt, and perhaps no bass, a resonance or a table's echo."""
     gain = noises.smooth_gain(random, hertz, random.uniform(0, 5), terms=8)
     gain *= (1 + hertz / log_uniform(random, 200, 2000)) ** random.normal(0, 0.5)
+    if random.random() < 0.5:
+        gain *= (1 + (log_uniform(random, 20, 150) / (hertz + 1)) ** 2) ** -random.choice([0.5, 1])
     if random.random() < 0.15:
         centre = log_uniform(random, 150, 5000)
         gain *= random.lognormal(0, 0.8) ** (1 / (1 + ((hertz / centre - 1) * random.uniform(3, 10)) ** 2))
@@ -122,7 +131,7 @@ def _tape(random: Generator, samples: Array, rate: float) -> Array:
     samples += random.uniform(0, 0.5) * wobble * np.gradient(samples)
     samples *= 1 + log_uniform(random, 0.003, 0.06) * random.standard_normal(len(samples), np.float32)
     corner = log_uniform(random, 1200, 6000)
-    samples = _filtered(samples, rate, lambda hertz: 1 / (1 + (hertz / corner) ** 2))
+    samples = _filtered(random, samples, rate, lambda hertz: 1 / (1 + (hertz / corner) ** 2))
     return samples + log_uniform(random, 0.002, 0.05) * random.standard_normal(len(samples), np.float32)
 
 
@@ -159,17 +168,17 @@ def _at_unit_power(samples: Array, spans: Array) -> Array:
     return samples / (np.concatenate([samples[start:stop] for start, stop in spans]).std() + 1e-20)
 
 
-def damage(random: Generator, recording: Recording, speech: Array | None) -> tuple[Recording, Damage]:
-    """A damaged copy, and what was done to it. speech: a long signal from which to make babble."""
+def damage(random: Generator, recording: Recording, speech: Array | None) -> Recording:
+    """A damaged copy. speech: a long signal from which to make babble."""
     done = Damage(sum(kind for kind, chance in _CHANCES.items() if random.random() < chance))
     samples, rate, spans, _ = recording
     if Damage.ROOM in done:
         samples = _room(random, samples, rate)
     if Damage.COLOUR in done:
-        samples = _filtered(samples, rate, lambda hertz: _colour(random, hertz))
+        samples = _filtered(random, samples, rate, lambda hertz: _colour(random, hertz))
     band_first = random.random() < 0.4  # noise may come from the room, or from the line
     if Damage.NARROW_BAND in done and band_first:
-        samples = _filtered(samples, rate, lambda hertz: _band(random, hertz))
+        samples = _filtered(random, samples, rate, lambda hertz: _band(random, hertz))
     samples = _at_unit_power(samples, spans)
     if Damage.NOISE in done:
         for _ in range(random.choice([1, 2], p=[0.75, 0.25])):
@@ -183,10 +192,10 @@ def damage(random: Generator, recording: Recording, speech: Array | None) -> tup
         rail = peak * random.uniform(0.15, 0.8)
         samples = samples.clip(-rail * random.choice([1, 1, random.uniform(0.6, 2)]), rail)
     if Damage.NARROW_BAND in done and not band_first:
-        samples = _filtered(samples, rate, lambda hertz: _band(random, hertz))
+        samples = _filtered(random, samples, rate, lambda hertz: _band(random, hertz))
     recording = recording._replace(samples=samples)
     if Damage.LOW_RATE in done:
         recording = _at_low_rate(random, recording)
     if Damage.CODEC in done:
         recording = recording._replace(samples=_coded(random, recording.samples, recording.rate))
-    return recording, done
+    return recording

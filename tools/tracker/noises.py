@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 from scipy import fft
+from scipy.signal import sawtooth, square
 
 from lpcore.checks import Array, Floats
 from tools.tracker.recording import SHARES, TOKENS, Recording, log_uniform
@@ -75,6 +76,9 @@ def hum(random: Generator, length: int, rate: float) -> Array:
 
 def beep(random: Generator, length: int, rate: float) -> Array:
     """One tone, two as from a telephone's keys, or a square or sawtooth wave."""
+    if random.random() < 0.2:  # as a few lines of code make it, with its aliases
+        phases = np.arange(length) * (2 * np.pi * log_uniform(random, 150, 2500) / rate)
+        return square(phases) if random.random() < 0.6 else sawtooth(phases, random.choice([0.5, 1]))
     tones = [1], [1], [1, 1], [int(log_uniform(random, 2, 40))]
     return sum(
         _periodic(
@@ -99,8 +103,11 @@ def no_vowels(random: Generator, rate: float) -> Recording:
     lengths = np.rint(log_uniform(random, 0.04, 0.4, TOKENS) * rate).astype(int)
     sounds = []
     for length in lengths:
-        make = random.choice([hiss, wind, hum, beep, clicks], p=[0.35, 0.07, 0.23, 0.3, 0.05])
+        make = random.choice([hiss, wind, hum, beep, clicks], p=[0.25, 0.05, 0.35, 0.3, 0.05])
         sound = make(random, length + 2 * margin, rate)
+        if make in (hum, beep) and random.random() < 0.5:
+            noise = hiss(random, len(sound), rate)
+            sound = sound + noise * (log_uniform(random, 0.01, 2) * sound.std() / noise.std())
         if random.random() < 0.3:  # it starts and stops with the token
             sound[:margin] = sound[-margin:] = 0
         sounds.append(sound / (sound.std() + 1e-20))

@@ -20,6 +20,10 @@ class Recording(NamedTuple):
     spans: Array  # (TOKENS, 2)
     formants: Floats  # (TOKENS, SHARES, 2, 3): F1 to F3 and B1 to B3 in hertz, NaN where not known
 
+    def formants_at(self, shares: Floats) -> Floats:
+        """(TOKENS, shares, 2, 3), for some of the SHARES."""
+        return self.formants[:, np.rint(shares * (len(SHARES) - 1)).astype(int)]
+
 
 def log_uniform(
     random: np.random.Generator, low: float, high: float, size: int | tuple[int, ...] = ()

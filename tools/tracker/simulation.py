@@ -6,30 +6,18 @@ larger. The ranges are wider than those of real speech on purpose. None is fitte
 targets.
 """
 
-from functools import cache
-from pathlib import Path
-
-import numba
 import numpy as np
-import pandas as pd
 from numpy.random import Generator
-from scipy.signal import lfilter
+from scipy import fft
 
 from lpcore.checks import Array, Floats
+from tools.tracker.cascade import HOP, cascade, quadratics
+from tools.tracker.glottis import Style, voice
 from tools.tracker.recording import NOMINAL_RATE, SHARES, TOKENS, Recording, log_uniform
+from tools.tracker.vowel_space import vowel_targets
 
-_HOP = 32  # samples between changes of the filters
 _MARGIN = 0.04  # seconds of consonant on either side of a vowel
 _ABSENT = 30_000.0  # hertz: a pole this broad does nothing
-
-
-@cache
-def _peterson_barney() -> Floats:
-    """(speakers, 20, 3): F1 to F3, with each speaker scaled to the men's mean."""
-    table = pd.read_csv(Path(__file__).parents[2] / "vowels/data/peterson_barney.csv")
-    logs = np.log(table[["F1", "F2", "F3"]].to_numpy(float)).reshape(-1, 20, 3)
-    sizes = logs.mean(axis=(1, 2), keepdims=True)
-    return np.exp(logs - sizes + sizes[(table["group"] == "man").to_numpy()[::20]].mean())
 
 
 def speaker_rate(random: Generator) -> float:
@@ -38,25 +26,11 @@ def speaker_rate(random: Generator) -> float:
     return float(np.round(np.clip(size, 0.85, 2) * NOMINAL_RATE, -2))
 
 
-def _targets(random: Generator, speaker: Floats) -> Floats:
-    """(TOKENS, 3): blends of a speaker's vowels, and some from anywhere in the vowel space."""
-    one, other = speaker[random.integers(len(speaker), size=(2, TOKENS))]
-    blend = random.beta(0.4, 2.5, (TOKENS, 1))
-    english = one ** (1 - blend) * other**blend
-    f1 = log_uniform(random, 220, 880, TOKENS)
-    back, front = np.maximum(f1 + 170, 540), 2500 - 1.1 * (f1 - 220)
-    f2 = back + (front - back) * random.beta(0.7, 0.8, TOKENS)
-    f3 = random.uniform(np.maximum(f2 + 200, 2050), np.maximum(f2 + 900, 2850))
-    anywhere = np.column_stack([f1, f2, f3])
-    return np.where(random.random((TOKENS, 1)) < 0.35, anywhere, english) * random.lognormal(
-        0, 0.03, (TOKENS, 3)
-    )
-
-
-def _tracks(random: Generator, token: Array, seconds: Floats, durations: Floats, plain: bool) -> Floats:
+def _tracks(
+    random: Generator, size: float, token: Array, seconds: Floats, durations: Floats, plain: bool
+) -> Floats:
     """(steps, 8) formants, given each step's token and its time from that vowel's start."""
-    speaker = random.choice(_peterson_barney()) * random.lognormal(0, [0.06, 0.03, 0.03])
-    first, second = _targets(random, speaker), _targets(random, speaker)
+    first, second = vowel_targets(random, size, 2 * TOKENS).reshape(2, TOKENS, 3)
     if random.random() < 0.06:  # a study of one vowel
         first = first[:1] * random.lognormal(0, 0.04, (TOKENS, 3))
     low = first[token]
@@ -88,7 +62,7 @@ def _bandwidths(random: Generator, tracks: Floats, token: Array, plain: bool) ->
     spread = random.normal(0, 0.25) + random.normal(0, 0.25, 8) + random.normal(0, 0.3, (TOKENS, 8))
     bandwidths = usual * np.exp(spread)[token]
     if random.random() < (0.55 if plain else 0.06):
-        bandwidths[:, random.integers(4, 7) :] = _ABSENT
+        bandwidths[:, random.choice([3, 4, 5, 6], p=[0.1, 0.25, 0.5, 0.15]) :] = _ABSENT
     return bandwidths
 
 
@@ -110,113 +84,29 @@ def _side_branches(random: Generator) -> tuple[Floats, Floats]:
     return np.stack([poles, pole_widths], axis=-1), np.stack([poles + offsets, widths], axis=-1)
 
 
-def _quadratics(frequencies: Floats, bandwidths: Floats) -> Floats:
-    """(..., 2): b and c of the factor 1 - b / z + c / z² that has each pair of roots."""
-    radius = np.exp(np.float32(-np.pi / NOMINAL_RATE) * bandwidths.astype(np.float32))
-    cosine = np.cos(np.float32(2 * np.pi / NOMINAL_RATE) * frequencies.astype(np.float32))
-    return np.stack([2 * radius * cosine, radius**2], axis=-1).astype(float)
+def _as_if_analogue(samples: Floats, formant_count: int) -> Floats:
+    """Take away what digital resonators gain towards half the rate, as synthesis at a high rate would."""
+    size = fft.next_fast_len(len(samples), real=True)
+    gain = np.sinc(fft.rfftfreq(size)) ** (2 * formant_count)
+    return fft.irfft(fft.rfft(samples, size) * gain, size)[: len(samples)]
 
 
-@numba.njit
-def _cascade(source: Floats, poles: Floats, zeros: Floats, token: Array) -> Floats:
-    """Filter by quadratics (steps, n, 2) that change every _HOP samples. Each has a gain of 1 at 0 Hz."""
-    out = np.empty(len(source))
-    inputs, outputs = np.zeros((zeros.shape[1], 2)), np.zeros((poles.shape[1], 2))
-    for step in range(len(poles)):
-        if token[step] != token[step - 1]:  # the old state would ring loudly in the new filters
-            inputs[:], outputs[:] = 0, 0
-        gains = 1 / (1 - zeros[step, :, 0] + zeros[step, :, 1])
-        for n in range(step * _HOP, (step + 1) * _HOP):
-            x = source[n]
-            for i in range(zeros.shape[1]):
-                y = gains[i] * (x - zeros[step, i, 0] * inputs[i, 0] + zeros[step, i, 1] * inputs[i, 1])
-                inputs[i, 1], inputs[i, 0], x = inputs[i, 0], x, y
-            for i in range(poles.shape[1]):
-                b, c = poles[step, i, 0], poles[step, i, 1]
-                x = (1 - b + c) * x + (b * outputs[i, 0] - c * outputs[i, 1])
-                outputs[i, 1], outputs[i, 0] = outputs[i, 0], x
-            out[n] = x
-    return out
-
-
-@numba.njit
-def _pulses(periods: Floats, jitter: Floats, noise: Floats) -> tuple[Floats, Floats]:
-    """Band-limited impulses, given each step's period in samples and jitter; and the cycle's phase."""
-    pulses, phase = np.zeros(len(periods) * _HOP), np.zeros(len(periods) * _HOP)
-    at, count = 8.0, 0
-    while at < len(pulses) - 9:
-        step = int(at) // _HOP
-        height = np.exp(3 * min(jitter[step], 0.1) * noise[2 * count])
-        for n in range(int(at) - 7, int(at) + 9):
-            pulses[n] += height * np.sinc(n - at) * np.cos(np.pi * (n - at) / 16) ** 2
-        period = periods[step] * np.exp(jitter[step] * noise[2 * count + 1])
-        for n in range(int(at) + 1, min(int(at + period) + 1, len(phase))):
-            phase[n] = (n - at) / period
-        at, count = at + period, count + 1
-    return pulses, phase
-
-
-def _voice(random: Generator, token: Array, progress: Floats, size: float, plain: bool, high: bool) -> Floats:
-    """The derivative of the glottal flow, with its breath noise."""
-    if high or random.random() < (0.7 if size > 1.55 else 0.07 if plain else 0.012):  # an infant or a singer
-        usual = log_uniform(random, 350, 950) / size
-    elif random.random() < (0.65 if plain else 0.17):
-        usual = random.triangular(65, 100 + 200 * plain, 480) / size
-    else:
-        usual = min(117 * size**3, 270) * random.lognormal(0, 0.19) / size
-    creaky = random.random(TOKENS) < (0 if plain else random.choice([0, 0.05, 0.5], p=[0.6, 0.35, 0.05]))
-    pitches = np.where(creaky, random.uniform(35, 90, TOKENS), usual * random.lognormal(0, 0.11, TOKENS))
-    slopes = np.zeros(TOKENS) if plain else random.normal(-0.03, 0.1, TOKENS)
-    periods = NOMINAL_RATE / (pitches[token] * np.exp(slopes[token] * progress.clip(-0.5, 1.5)))
-    jitter = np.where(
-        creaky, random.uniform(0.02, 0.2), log_uniform(random, 0.0002 if plain else 0.002, 0.015)
-    )
-    pulses, phase = _pulses(periods, jitter[token], random.standard_normal(8 * len(token)))
-
-    if random.random() < (0.55 if plain else 0.03):  # the pulses of a simple synthesiser
-        voice = lfilter([1], [1, -random.choice([0, 0.9, 0.97, 0.98, 0.995])], pulses - pulses.mean())
-    elif random.random() < 0.3:
-        # A flow of tᵖ (1 - t) while the glottis is open. Unlike a filter's pulse, it has a rippled spectrum.
-        power, open_share = random.uniform(1.5, 4), random.uniform(0.35, 0.9)
-        opening = np.maximum(phase - (1 - open_share), 0) / open_share
-        voice = np.diff(opening**power * (1 - opening), prepend=0)
-        voice = lfilter([1], [1, -random.choice([0, random.uniform(0, 0.8)])], voice)
-    else:
-        # The open phase is a pair of poles that rings before the closure, so it filters backwards in time.
-        b, c = _quadratics(usual * log_uniform(random, 0.5, 2), usual * log_uniform(random, 0.7, 3))
-        direction = -1 if random.random() < 0.8 else 1
-        voice = lfilter([1, -1], [1, -b, c], pulses[::direction])[::direction]
-        # A gradual closure takes away high frequencies.
-        corner = log_uniform(random, 350, 12_000)
-        voice = lfilter([1], [1, -np.exp(-2 * np.pi * corner / NOMINAL_RATE)], voice)
-
-    breath = random.standard_normal(len(voice), np.float32)
-    if random.random() < 0.03 and not plain:  # whisper
-        return lfilter([1], [1, -random.uniform(-0.3, 0.8)], breath)
-    level = 10 ** (random.uniform(-100 if plain else -52, -20) / 20) * random.lognormal(0, 0.4, TOKENS)
-    open_phase = np.where(phase > 0.5, 1, random.uniform(0.3, 1))
-    return voice / voice.std() + breath * open_phase * np.repeat(level[token], _HOP)
-
-
-def simulate(random: Generator, rate: float, *, plain: bool = False, high: bool = False) -> Recording:
-    """Vowels between consonants by one speaker, whose size is `rate` over the nominal rate.
-
-    plain: steady vowels with little breath or jitter, as simple synthesisers make them for experiments.
-    """
-    size = rate / NOMINAL_RATE
+def simulate(random: Generator, rate: float, style: Style) -> Recording:
+    """Vowels between consonants by one speaker, whose size is `rate` over the nominal rate."""
+    size, plain = rate / NOMINAL_RATE, style != Style.NATURAL
     usual = random.uniform(0.15, 0.3) if random.random() < 0.35 else random.uniform(0.06, 0.12)
     durations = np.clip(usual * random.lognormal(0, 0.4, TOKENS), 0.025, 0.45)
-    steps = np.ceil((durations + 2 * _MARGIN) * rate / _HOP).astype(int)
+    steps = np.ceil((durations + 2 * _MARGIN) * rate / HOP).astype(int)
     token, origins = np.repeat(np.arange(TOKENS), steps), np.cumsum(steps) - steps
-    seconds = (np.arange(len(token)) - origins[token] + 0.5) * _HOP / rate - _MARGIN
+    seconds = (np.arange(len(token)) - origins[token] + 0.5) * HOP / rate - _MARGIN
 
-    tracks = _tracks(random, token, seconds, durations, plain)
+    tracks = _tracks(random, size, token, seconds, durations, plain)
     bandwidths = _bandwidths(random, tracks, token, plain)
     branch_poles, branch_zeros = _side_branches(random)
     if plain and random.random() < 0.85:
         branch_zeros = branch_poles
-    poles, zeros = (_quadratics(*branch.transpose(2, 0, 1))[token] for branch in (branch_poles, branch_zeros))
-    poles = np.concatenate([poles, _quadratics(tracks, bandwidths)], axis=1)
+    poles, zeros = (quadratics(*branch.transpose(2, 0, 1))[token] for branch in (branch_poles, branch_zeros))
+    poles = np.concatenate([poles, quadratics(tracks, bandwidths)], axis=1)
 
     # Outside the vowel the voice falls to that of a sonorant or to nothing, and there may be frication.
     outside = np.maximum(-seconds, seconds - durations[token])
@@ -224,17 +114,21 @@ def simulate(random: Generator, rate: float, *, plain: bool = False, high: bool 
     rest = np.where(random.random(2 * TOKENS) < 0.5, random.uniform(0.1, 0.8, 2 * TOKENS), 0.003)
     closed = 0.5 + 0.5 * np.tanh(outside / random.uniform(0.003, 0.02, 2 * TOKENS)[side])
     swell = np.exp(random.normal(0, 0.3, TOKENS)[token] * (seconds / durations[token] - 0.5).clip(-1, 1))
-    loudness = np.repeat((1 - closed * (1 - rest[side])) * swell, _HOP)
-    voice = _voice(random, token, seconds / durations[token], size, plain, high)
-    samples = _cascade(voice * loudness, poles, zeros, token)
-    energy = np.add.reduceat(samples**2 * np.repeat(outside < 0, _HOP), origins * _HOP) / (durations * rate)
-    samples *= np.repeat((random.lognormal(0, 0.3, TOKENS) / np.sqrt(energy))[token], _HOP)
+    loudness = np.repeat((1 - closed * (1 - rest[side])) * swell, HOP)
+    source, damping = voice(random, token, seconds / durations[token], size, style)
+    damping = np.maximum(damping, -0.8 * bandwidths[:, 0].min())  # F1 must still die away
+    samples = cascade(source * loudness, poles, zeros, token, damping)
+    formant_count = np.count_nonzero(bandwidths[0] < _ABSENT)
+    if formant_count < tracks.shape[1] and random.random() < 0.6:
+        samples = _as_if_analogue(samples, formant_count)
+    energy = np.add.reduceat(samples**2 * np.repeat(outside < 0, HOP), origins * HOP) / (durations * rate)
+    samples *= np.repeat((random.lognormal(0, 0.3, TOKENS) / np.sqrt(energy))[token], HOP)
     frication = (random.random(2 * TOKENS) < 0.3) * log_uniform(random, 0.01, 0.3, 2 * TOKENS)
     hiss = np.diff(random.standard_normal(len(samples) + 1, np.float32))
-    samples += hiss * np.repeat(frication[side] * np.clip(outside / 0.015, 0, 1), _HOP)
+    samples += hiss * np.repeat(frication[side] * np.clip(outside / 0.015, 0, 1), HOP)
 
-    starts = origins * _HOP + round(_MARGIN * rate)
+    starts = origins * HOP + round(_MARGIN * rate)
     spans = np.column_stack([starts, starts + np.rint(durations * rate).astype(int)])
-    known = (starts[:, None] + np.diff(spans) * SHARES).astype(int) // _HOP
+    known = (starts[:, None] + np.diff(spans) * SHARES).astype(int) // HOP
     formants = np.stack([tracks[known, :3], bandwidths[known, :3]], axis=2) * size
     return Recording(samples, rate, spans, formants)

@@ -15,7 +15,7 @@ from lpcore.formant.excerpts import cut_excerpts
 from tools.tracker.recording import NOMINAL_RATE, SHARES, TOKENS, Recording, log_uniform
 from tools.tracker.teacher import label
 
-_LEAD, _TAIL = 1280, 560  # samples kept before and after a vowel; in a room, the lead rings on into it
+_LEAD, TAIL = 1280, 560  # samples kept before and after a vowel; in a room, the lead rings on into it
 _FRAME, _HOP = 400, 80
 _DRAWS = 8  # stretches, of which the quietest is taken
 _LEAST_VOICED = 0.35  # of a stretch that counts as voice
@@ -43,7 +43,7 @@ def _loud_peaks(samples: Array) -> Array:
         edges = peak_widths(middle, peaks, drop, (np.ones(len(peaks)), *bases))[2:]
         spans.append(np.column_stack(edges) * _HOP + _FRAME // 2)
     found = np.concatenate(spans).astype(int)
-    return found[(np.diff(found)[:, 0] > 480) & (found[:, 0] > _LEAD) & (found[:, 1] < len(samples) - _TAIL)]
+    return found[(np.diff(found)[:, 0] > 480) & (found[:, 0] > _LEAD) & (found[:, 1] < len(samples) - TAIL)]
 
 
 def read_speaker(folder: Path) -> Speaker:
@@ -67,9 +67,9 @@ def replay(random: Generator, speaker: Speaker, rate: float) -> Recording:
     pieces = []
     for start, stop in speaker.spans[rows]:
         gain = random.lognormal(0, 0.3) / speaker.samples[start:stop].std()
-        pieces.append(speaker.samples[start - _LEAD : stop + _TAIL] * gain)
+        pieces.append(speaker.samples[start - _LEAD : stop + TAIL] * gain)
     lengths = np.diff(speaker.spans[rows])[:, 0]
-    ends = np.cumsum(lengths + _LEAD + _TAIL) - _TAIL
+    ends = np.cumsum(lengths + _LEAD + TAIL) - TAIL
     formants = speaker.formants[rows] * (rate / NOMINAL_RATE)
     return Recording(np.concatenate(pieces), rate, np.column_stack([ends - lengths, ends]), formants)
 

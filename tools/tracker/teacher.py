@@ -7,9 +7,9 @@ ceilings. The weights of the costs are those of release 0.1.0's tracker, which t
 import numpy as np
 
 from lpcore.checks import Array, Floats
-from lpcore.formant.excerpts import Excerpts
+from lpcore.formant.excerpts import Excerpts, cut_excerpts
 from lpcore.formant.frames import CEILINGS, analyse_frames
-from tools.tracker.recording import SHARES
+from tools.tracker.recording import SHARES, Recording
 
 _INNER = slice(1, -1)  # the shares at which costs are taken
 _PRIOR = 17 * np.log(CEILINGS / 5500) ** 2
@@ -23,6 +23,10 @@ _NEAR = 150.0  # hertz between a formant and the robust pole that refines it
 # A value becomes a label if the ceilings agree within this share of it, and its pole is sharp enough.
 _WIDEST_SPREAD = 0.035
 _BROADEST = np.array([300, 400, 550])  # hertz
+
+# Shares of F1 to F3. Harmonics lie too close together to move F3 by much, so it keeps its true value.
+_GREATEST_BIAS = np.array([0.15, 0.08, 0])
+_FAILED = 2.5  # times that: a pole further off is not the formant's, and the true value stands
 
 _BROADEST_ROBUST = 700  # hertz; a broader pole only shapes the slope
 
@@ -50,7 +54,7 @@ def _trimmed_weights(frequencies: Floats, weights: Floats) -> Floats:
 
 def label(excerpts: Excerpts) -> Array:
     """(n, SHARES, 2, 3): frequencies and bandwidths of one speaker's tokens, NaN where they are doubtful."""
-    poles = analyse_frames(excerpts.samples, excerpts.rate, excerpts.frame_starts(SHARES))[1].astype(float)
+    poles = analyse_frames(excerpts.samples, excerpts.rate, excerpts.frame_starts(SHARES)).poles.astype(float)
     frequencies, bandwidths = poles[:, :, :-1, :, :3].transpose(3, 0, 1, 4, 2)
     robust = np.where(poles[:, :, -1, 1] < _BROADEST_ROBUST, poles[:, :, -1, 0], np.inf)
     costs = _costs(frequencies[:, _INNER], bandwidths[:, _INNER], robust[:, _INNER])
@@ -76,3 +80,21 @@ def label(excerpts: Excerpts) -> Array:
     sound &= abs(frequency / np.median(frequency[:, around], axis=2) - 1) < 0.08
     sound &= sound[:, around].mean(axis=2) > 0.5
     return np.where(sound[:, :, None], np.stack([frequency, bandwidth], axis=2), np.nan)
+
+
+def lp_frequencies(recording: Recording, shares: Floats, size: float) -> Floats:
+    """(TOKENS, shares, 3): about what `label` would say of a clean recording if it never took a wrong pole.
+
+    These lean towards the harmonics as the labels of real vowels do, so both teach the network one thing.
+    size: the speaker's formants over a man's.
+    """
+    formants = recording.formants_at(shares)[:, :, 0]
+    excerpts = cut_excerpts([recording.samples] * len(formants), recording.rate, recording.spans)
+    poles = analyse_frames(excerpts.samples, excerpts.rate, excerpts.frame_starts(shares)).poles
+    gaps = np.nan_to_num(poles[:, :, None, :, 0], nan=9000) - formants[..., None, None]
+    nearest = np.take_along_axis(gaps, abs(gaps).argmin(axis=-1, keepdims=True), axis=-1)[..., 0]
+    apt_ceilings = abs(np.log(CEILINGS / (5000 * size))).argsort()[:3]
+    usual, robust = np.median(nearest[..., apt_ceilings], axis=-1), nearest[..., -1]
+    bias = np.where(abs(robust - usual) < _NEAR, (usual + robust) / 2, usual)
+    limit = _GREATEST_BIAS * formants
+    return formants + np.where(abs(bias) < _FAILED * limit, bias.clip(-limit, limit), 0)

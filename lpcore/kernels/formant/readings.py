@@ -15,18 +15,20 @@ import numpy as np
 from lpcore.kernels.formant.band_scale import BANDS, band_to_hertz
 from lpcore.kernels.formant.selective_lp import POLES
 from lpcore.kernels.simd.compile import Array, kernel
+from lpcore.kernels.simd.vector import fetch, fma, lanes, select, splat, store
 
 BINS = 80  # bands over which each formant's distribution runs
 FIRST_BANDS = (0, 21, 44)  # so F1 is below 2,590 Hz, F2 from 500 to 3,840 Hz, and F3 from 1,150 to 5,630 Hz
-PEAK_REACH, POLE_REACH = 5.0, 4.0  # bands, within which mass belongs to a peak and a pole may refine it
+PEAK_REACH, POLE_REACH = 10, 4.0  # bands, within which mass belongs to a peak and a pole may refine it
 SUPPORT_REACH = 2  # bands, within which a pole makes a formant likelier
 READINGS = 3
 PEAKS = 3  # of each formant, from which readings are made
 
 _GAP = 4  # bands, at least, between the peaks of two formants; closer ones are one resonance taken twice
+_RIVALS_APART = 5  # bands, at least, between the peaks of one formant
 # A peak this many bands from the track so far loses one unit of log probability; one twice as far, four.
-# Not fitted: from the middle to a side anchor a diphthong's F2 moves some 20 bands, which must stay possible.
-_SIDE_LEEWAY, _POINT_LEEWAY, _RUNNER_UP_LEEWAY = 10.0, 6.0, 3.0
+# From the middle to a side anchor a diphthong's F2 moves some 20 bands, which must cost little.
+_SIDE_LEEWAY, _POINT_LEEWAY, _RUNNER_UP_LEEWAY = 16.0, 6.0, 3.0
 _DISORDER = 50.0  # the log odds against formants that are out of order
 _WORST_RUNNER_UP = 14.0  # log odds against it, beyond which it is not worth showing
 
@@ -38,9 +40,10 @@ class Evidence(NamedTuple):
     """What is known of each token at each slot. Every array starts with the axes (tokens, slots)."""
 
     shares: Array
-    logits: Array  # (..., 3, BINS)
-    masses: Array  # (..., 3, BINS): their exponentials
-    own: Array  # (..., 2, 3): the weight of the network's own estimate, and its log bandwidth
+    logits: Array  # (..., 3, BINS): the logs of what `gather_mass` lifts
+    gathered: Array  # (..., 3, BINS)
+    own_weight: Array  # (..., 3): of the network's own estimate
+    own_breadth: Array  # (..., 3): its log bandwidth
     trust: Array  # (..., 3, analyses): the weight of each analysis's poles
     places: Array  # (..., poles): POLES for each analysis, NaN for none
     strengths: Array  # (..., poles)
@@ -70,6 +73,38 @@ def add_support(places: Array, strengths: Array, trust: Array, out: Array) -> No
                             out[row, formant, at] += bump * trust[row, formant, pole // POLES]
 
 
+@kernel(inline=True)
+def _copy_between_zeros(row: Array, spaced: Array) -> None:
+    for at in range(0, BINS, lanes(row)):
+        store(spaced, PEAK_REACH + at, fetch(row, at))
+
+
+@kernel
+def gather_mass(masses: Array, gathered: Array, lifted: Array, spaced: Array) -> None:
+    """Let each hump of a distribution (rows, BINS) count as a whole. All is single precision.
+
+    The likeliest single band may be a spike at the edge of a broad hump. A value is least likely to be far
+    off where most mass lies around it.
+
+    gathered: the mass within PEAK_REACH of each bin, the nearer counting more.
+    lifted: that at its own peaks, and the masses elsewhere. spaced: scratch of BINS + 2 × PEAK_REACH zeros.
+    """
+    for row in range(masses.shape[0]):
+        _copy_between_zeros(masses[row], spaced)
+        for at in range(0, BINS, lanes(masses)):
+            total = splat(0.0, masses)
+            for step in range(1, 2 * PEAK_REACH):
+                total = fma(fetch(spaced, at + step), _biweight(step - PEAK_REACH, PEAK_REACH), total)
+            store(gathered[row], at, total)
+        _copy_between_zeros(gathered[row], spaced)
+        for at in range(0, BINS, lanes(masses)):
+            here = fetch(spaced, PEAK_REACH + at)
+            is_peak = (here >= fetch(spaced, PEAK_REACH + at - 1)) & (
+                here > fetch(spaced, PEAK_REACH + at + 1)
+            )
+            store(lifted[row], at, select(is_peak, here, fetch(masses[row], at)))
+
+
 @kernel(inner=True)
 def _highest_peaks(logits: Array, peaks: Array) -> None:
     """The bins of the highest local maxima, best first and well apart. For want of more, the best again."""
@@ -80,7 +115,7 @@ def _highest_peaks(logits: Array, peaks: Array) -> None:
             if value > height and value >= logits[max(at - 1, 0)] and value >= logits[min(at + 1, BINS - 1)]:
                 apart = rank == 0 or 0 < at < BINS - 1
                 for higher in range(rank):
-                    apart &= abs(at - peaks[higher]) >= PEAK_REACH
+                    apart &= abs(at - peaks[higher]) >= _RIVALS_APART
                 if apart:
                     best, height = at, value
         peaks[rank] = best
@@ -122,24 +157,20 @@ def _peak_near(logits: Array, guide: float, leeway: float, lowest: int) -> int:
 
 
 @kernel(inner=True)
-def _centre(masses: Array, peak: int) -> float:
-    """The centre of the mass around a bin, by three steps of mean shift."""
-    centre = float(peak)
-    for _ in range(3):
-        total, moment = 1e-300, 0.0
-        for at in range(max(peak - 6, 0), min(peak + 7, BINS)):
-            weight = masses[at] * _biweight(at - centre, PEAK_REACH)
-            total += weight
-            moment += weight * (at - centre)
-        centre += moment / total
-    return centre
+def _summit(heights: Array, peak: int) -> float:
+    """The top of the parabola through a bin and its neighbours, if the bin is the highest of the three."""
+    if 0 < peak < BINS - 1:
+        rise, fall = float(heights[peak] - heights[peak - 1]), float(heights[peak] - heights[peak + 1])
+        if rise >= 0 and fall > 0:
+            return peak + 0.5 * (rise - fall) / (rise + fall)
+    return float(peak)
 
 
 @kernel(inner=True)
 def _refine(evidence: Evidence, token: int, slot: int, formant: int, place: float) -> tuple[float, float]:
     """The place and log bandwidth of a peak, averaged with those of the poles around it."""
-    total = float(evidence.own[token, slot, 0, formant])
-    moment, breadth = 0.0, total * evidence.own[token, slot, 1, formant]
+    total = float(evidence.own_weight[token, slot, formant])
+    moment, breadth = 0.0, total * evidence.own_breadth[token, slot, formant]
     for pole in range(evidence.places.shape[2]):
         distance = evidence.places[token, slot, pole] - place
         if abs(distance) < POLE_REACH:
@@ -187,7 +218,7 @@ def follow_readings(evidence: Evidence, places: Array, breadths: Array, peaks: A
                             guide = _guide(tracks, evidence.shares[token], slot, formant) - first
                             lowest = math.ceil(below) + _GAP - first
                             peak = _peak_near(evidence.logits[token, slot, formant], guide, leeway, lowest)
-                        place = first + _centre(evidence.masses[token, slot, formant], peak)
+                        place = first + _summit(evidence.gathered[token, slot, formant], peak)
                         place, breadth = _refine(evidence, token, slot, formant, place)
                     below = max(place, below + 1.0)
                     tracks[slot, formant], breadths[token, reading, slot, formant] = below, breadth

@@ -7,6 +7,7 @@ a heavy-tailed excitation) fits the free ringing between the pulses instead.
 
 from typing import NamedTuple
 
+from lpcore.kernels.formant.pulse_shape import pulse_shape
 from lpcore.kernels.formant.selective_lp import Scratch, lowest_poles, widen
 from lpcore.kernels.lp.covariance import least_squares
 from lpcore.kernels.lp.status import VANISHED
@@ -62,27 +63,36 @@ def _weighted_covariances(x: Array, weights: Array, count: int, order: int, matr
 
 
 @kernel(inner=True)
-def _reweigh(x: Array, predictor: Array, order: int, taper: Array, errors: Array, weights: Array) -> None:
-    """Divide the taper by the squared error around each sample, plus the frame's mean squared error."""
-    count = taper.size
-    mean = splat(0.0)
+def _errors(x: Array, predictor: Array, order: int, count: int, errors: Array) -> None:
     for n in range(count):
         error = get(x, order + n)
         for j in range(order):
             error = fma(-get(predictor, j), get(x, order + n - 1 - j), error)
-        put(errors, n, error * error)
-        mean = fma(error * error, broadcast(taper, n), mean)
+        put(errors, n, error)
+
+
+@kernel(inner=True)
+def _reweigh(errors: Array, taper: Array, weights: Array) -> None:
+    """Divide the taper by the squared error around each sample, plus the frame's mean. Squares the errors."""
+    count = taper.size
+    mean = splat(0.0)
+    for n in range(count):
+        square = get(errors, n) * get(errors, n)
+        put(errors, n, square)
+        mean = fma(square, broadcast(taper, n), mean)
     for n in range(count):
         nearby = get(errors, max(n - 1, 0)) + get(errors, n) + get(errors, min(n + 1, count - 1))
         put(weights, n, broadcast(taper, n) / fma(nearby, 1 / 3, mean))
 
 
 @kernel
-def robust_rows(source: Array, starts: Array, fit: RobustFit, out: Array, scratch: Scratch) -> None:
-    """out: (frames, 2 × POLES), the `lowest_poles` of each frame."""
+def robust_rows(
+    source: Array, starts: Array, fit: RobustFit, poles: Array, pulses: Array, scratch: Scratch
+) -> None:
+    """poles: (frames, 2 × POLES), the `lowest_poles` of each frame. pulses: its `pulse_shape`."""
     block, decimated = scratch.single[0], scratch.single[1]
     work = scratch.double
-    x, weights, spare, matrix, predictor = work[0], work[1], work[2], work[3], work[4]
+    x, weights, errors, matrix, predictor = work[0], work[1], work[2], work[3], work[4]
     length, taper, no_window = fit.firsts.size, fit.taper, block[:0]
     order = length - taper.size
     for first in range(0, starts.size, 2 * LANES):
@@ -97,8 +107,11 @@ def robust_rows(source: Array, starts: Array, fit: RobustFit, out: Array, scratc
                 put(weights, n, broadcast(taper, n))
             for round_ in range(_ROUNDS):
                 if round_:
-                    _reweigh(x, predictor, order, taper, spare, weights)
+                    _reweigh(errors, taper, weights)
                 _weighted_covariances(x, weights, taper.size, order, matrix)
                 least_squares(matrix, order, get(matrix, 0) * VANISHED, predictor)
-            lowest_poles(predictor, order, fit.rate, fit.circle, spare, x)
-            write_rows(x, out, first + lane, min(LANES, count - lane))
+                _errors(x, predictor, order, taper.size, errors)
+            pulse_shape(x, errors, taper, order, weights, matrix)
+            write_rows(matrix, pulses, first + lane, min(LANES, count - lane))
+            lowest_poles(predictor, order, fit.rate, fit.circle, errors, x)
+            write_rows(x, poles, first + lane, min(LANES, count - lane))

@@ -10,12 +10,13 @@ _SCALE, _SHIFT = 0.4, 1.0  # give the logarithms a mean near 0 and a deviation n
 
 
 @kernel
-def mix_spectra(grid: Array, own: Array, mixes: Array, out: Array) -> None:
+def mix_spectra(grid: Array, own: Array, mixes: Array, out: Array, unrest: Array) -> None:
     """Logarithms of weighted sums of a token's frames, relative to its mean power. All is single precision.
 
     grid: (tokens, frames, BANDS). own: (tokens, slots, BANDS), the frame at each slot.
     mixes: (slots, n, frames + 1), weights of the grid's frames and then of the slot's own.
     out: (tokens, slots, inputs), of which this fills the first n × BANDS.
+    unrest: (tokens, BANDS), the log of each band's mean over the grid less its mean log; 0 if it is steady.
     """
     frames = grid.shape[1]
     for token in range(grid.shape[0]):
@@ -23,6 +24,12 @@ def mix_spectra(grid: Array, own: Array, mixes: Array, out: Array) -> None:
         for at in range(0, powers.size, lanes(grid)):
             total += fetch(powers, at)
         scale = powers.size / (lane_sum(total) + 1e-20)  # not infinite for an excerpt of zeros
+        for band in range(0, BANDS, lanes(grid)):
+            total = logs = splat(0.0, grid)
+            for frame in range(frames):
+                power = fma(fetch(powers, frame * BANDS + band), scale, _FLOOR)
+                total, logs = total + power, logs + log(power)
+            store(unrest[token], band, log(total * (1 / frames)) - logs * (1 / frames))
         for slot in range(mixes.shape[0]):
             for mix in range(mixes.shape[1]):
                 weights = mixes[slot, mix]
