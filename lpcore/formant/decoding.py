@@ -6,6 +6,7 @@ import numpy as np
 
 from lpcore.checks import Array, Floats
 from lpcore.formant.candidates import Candidates
+from lpcore.formant.frames import CEILINGS
 from lpcore.formant.inputs import ANCHORS, pole_strength
 from lpcore.formant.network import Decoding, Weights, decode, logistic
 from lpcore.kernels.formant.band_scale import band_to_hertz, hertz_to_band
@@ -26,11 +27,6 @@ USUAL_BREADTH = 5.0  # the log bandwidth that an output of 0 stands for
 WIDEST_BIAS = 8  # bands; training takes a greater miss for a wrong peak
 LOG_ERROR_LIMIT = 3.0  # on the expected error of the bias
 
-# Only simulation can teach the bias of linear prediction, as nobody knows a real voice's resonances. So a
-# voice that is less tidy than a synthesiser's is corrected only by what exceeds so many expected errors: a
-# bias within them may be chance.
-_BIAS_ALLOWANCE = 1.5
-
 
 class Readings(NamedTuple):
     """Tokens at their points, before calibration."""
@@ -43,15 +39,17 @@ class Readings(NamedTuple):
 
 
 def _corrected(places: Floats, decoding: Decoding) -> tuple[Floats, Floats]:
-    """Take the bias towards harmonics out of readings (n, READINGS, slots, 3), as far as it is trusted.
+    """Take the bias towards harmonics out of readings (n, READINGS, slots, 3), if the voice is tidy.
 
-    Also returns how many bands (n, slots, 3) may be left of it.
+    Only simulation can teach the bias, as nobody knows a real voice's resonances. So in a voice that is less
+    regular than a synthesiser's it stays, and only widens the expected error: this also returns how many
+    bands (n, slots, 3) may be left of it.
     """
     bias = decoding.bias.clip(-WIDEST_BIAS, WIDEST_BIAS)
     error = np.exp(decoding.bias_error.clip(-LOG_ERROR_LIMIT, LOG_ERROR_LIMIT))
-    allowance = _BIAS_ALLOWANCE * error * logistic(-decoding.tidy)
-    left = bias.clip(-allowance, allowance)
-    corrected = places - (bias - left)[:, None]
+    left = bias * logistic(-decoding.tidy)
+    is_best = places == places[:, :1]  # the bias is not that of a runner-up's other peak
+    corrected = np.maximum(places - np.where(is_best, (bias - left)[:, None], 0), 0)
     for formant in (1, 2):  # they stay in order
         corrected[..., formant] = np.maximum(corrected[..., formant], corrected[..., formant - 1] + 1)
     return corrected, np.hypot(left, error)
@@ -85,11 +83,11 @@ def _evidence(candidates: Candidates, decoding: Decoding) -> tuple[Evidence, Arr
     return evidence, masses
 
 
-def _cues(shares: Array, values: Floats, risks: Floats, anchors: Floats, speakers: Array) -> Floats:
+def _cues(shares: Array, values: Floats, risks: Floats, anchors: Floats, recording: Array) -> Floats:
     """(n, k): what tells whether a token's values are all right.
 
     shares: (n, points). values: (n, points, 9), frequencies, bandwidths and spreads. risks: (n, points, 3).
-    anchors: (n, 3, 3), the frequencies there. speakers: their mean voices, which also describe the recording.
+    anchors: (n, 3, 3), the frequencies there. recording: (n, m), what the network says of it.
     """
     # A formant's errors at different points go together, so its worst point stands for them all.
     chance = (1 - risks.max(axis=1)).prod(axis=1)
@@ -98,7 +96,7 @@ def _cues(shares: Array, values: Floats, risks: Floats, anchors: Floats, speaker
     chance = chance.clip(1e-4, 1 - 1e-4)
     odds = np.log(chance / (1 - chance))
     reach = np.minimum(np.ptp(shares, axis=1), np.ptp(ANCHORS))  # no training token's points reach further
-    return np.column_stack([odds, reach, np.log(values).mean(axis=1), roughness, speakers])
+    return np.column_stack([odds, reach, np.log(values).mean(axis=1), roughness, recording])
 
 
 def read_candidates(weights: Weights, candidates: Candidates, speakers: Array, pooled: Array) -> Readings:
@@ -121,10 +119,12 @@ def read_candidates(weights: Weights, candidates: Candidates, speakers: Array, p
     asked = np.arange(count)[:, None], candidates.slots
     frequencies, bandwidths = hertz.swapaxes(1, 2)[asked].swapaxes(1, 2), np.exp(breadths[:, 0][asked])
     values = np.dstack([frequencies[:, 0], bandwidths, spreads[asked]])
+    recording = np.hstack([logistic(decoding.echo[:, : len(ANCHORS)].mean(axis=1)), speakers])
+    trust_in_ceilings = evidence.trust[:, ANCHORS.index(0.5), :, : len(CEILINGS)].sum(axis=1)
     return Readings(
         frequencies=frequencies,
         bandwidths=bandwidths,
         spreads=spreads[asked],
-        cues=_cues(candidates.shares[asked], values, risks[asked], hertz[:, 0, : len(ANCHORS)], speakers),
-        ceiling=evidence.trust[:, 1, :, :-1].sum(axis=1).argmax(axis=-1),
+        cues=_cues(candidates.shares[asked], values, risks[asked], hertz[:, 0, : len(ANCHORS)], recording),
+        ceiling=trust_in_ceilings.argmax(axis=-1),
     )

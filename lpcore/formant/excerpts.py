@@ -25,6 +25,7 @@ class Excerpts(NamedTuple):
     rate: float
     firsts: Array  # (n,): where the frame starts that is centred on the span's start
     lengths: Array  # (n,): of the spans
+    restored: Array  # (n,): the share of the samples that declipping has moved
     status: Array
 
     def frame_starts(self, shares: Floats) -> Array:
@@ -45,10 +46,11 @@ def cut_excerpts(signals: Sequence[Array], rate: float, spans: Array) -> Excerpt
     for rows in pairwise([*changes, len(signals)]):
         level_excerpts(readable(signals[rows[0]]), rows, spans, window, edges, samples, status, clipped)
 
+    restored = np.zeros(len(spans))
     for row in np.flatnonzero(clipped.any(axis=1)):
         excerpt, (at_bottom, at_top) = samples[edges[row] : edges[row + 1]], clipped[row]
         lost = (at_bottom & (excerpt <= -RAIL)) | (at_top & (excerpt >= RAIL))
         # The peaks of an exactly periodic signal are equally high too, but they are not flat.
         if (lost[1:] & lost[:-1]).any() and lost.mean() <= _MOST_CLIPPED:
-            excerpt[:] = declip(excerpt, lost, rate)
-    return Excerpts(samples, rate, edges[:-1], lengths, status)
+            excerpt[:], restored[row] = declip(excerpt, lost, rate), lost.mean()
+    return Excerpts(samples, rate, edges[:-1], lengths, restored, status)

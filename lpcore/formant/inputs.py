@@ -28,7 +28,8 @@ _BREADTHS = _PLACES + ANALYSES * POLES
 _PULSE = _BREADTHS + ANALYSES * POLES
 _UNREST = _PULSE + PULSE
 _SHARE = _UNREST + BANDS // _UNREST_POOL
-DURATION = _SHARE + 1
+_RESTORED = _SHARE + 1
+DURATION = _RESTORED + 1
 INPUTS = DURATION + 1
 
 
@@ -80,5 +81,6 @@ def network_inputs(excerpts: Excerpts, shares: Floats) -> tuple[Array, Array]:
     rows[:, _BREADTHS:_PULSE] = np.log((bandwidths + 50) / 250)
     inputs[..., _PULSE:_UNREST] = pulses
     inputs[..., _SHARE] = 3 * shares - 1.5
+    inputs[..., _RESTORED] = 8 * np.sqrt(excerpts.restored[:, None])
     inputs[..., DURATION] = np.log(np.clip(excerpts.lengths[:, None] / rate, 0.02, 0.5) / 0.12)
     return inputs, poles

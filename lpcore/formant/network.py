@@ -24,7 +24,7 @@ from lpcore.kernels.simd.vector import aligned, lanes, padded
 
 STATE, VOICE = 96, 31
 LARGEST_POOL = 8  # training never pools more tokens, so the decoder is told of no more
-OUTPUTS = (3 * BINS, 3 * ANALYSES, 3, 3, 3, 3, 1)  # the widths of the fields of `Decoding`
+OUTPUTS = (3 * BINS, 3 * ANALYSES, 3, 3, 3, 3, 1, 1)  # the widths of the fields of `Decoding`
 
 
 class Weights(NamedTuple):
@@ -56,6 +56,7 @@ class Decoding(NamedTuple):
     bias: Array  # bands by which that reading misses the resonance, as it leans towards a harmonic
     bias_error: Array  # the log of the expected error of that, in bands
     tidy: Array  # for all three: the log odds of a voice as regular as a synthesiser's
+    echo: Array  # likewise: the logit of the square root of a room's share of the power
 
 
 def _panels(layer: Array) -> Array:

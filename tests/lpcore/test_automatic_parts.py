@@ -111,7 +111,7 @@ def test_mixed_spectra_and_unrest_equal_numpy():
 
 
 def test_gathered_mass_is_a_convolution_whose_peaks_are_lifted():
-    masses = np.random.default_rng(0).random((5, BINS)).astype("f")
+    masses = np.random.default_rng(0).uniform(0.3, 1, (5, BINS)).astype("f")
     gathered, lifted = np.empty((2, 5, BINS), "f")
     gather_mass(masses, gathered, lifted, np.zeros(BINS + 2 * PEAK_REACH, "f"))
     biweight = (1 - np.linspace(-1, 1, 2 * PEAK_REACH + 1) ** 2) ** 2
@@ -121,11 +121,34 @@ def test_gathered_mass_is_a_convolution_whose_peaks_are_lifted():
     assert_array_equal(lifted, masses)
 
 
-@pytest.mark.parametrize(("tidy", "expected"), [(20, [26, 41, 70]), (-20, [27.5, 40, 70])])
-def test_a_tidy_voice_loses_all_its_bias_and_another_only_what_is_beyond_doubt(tidy, expected):
+def test_the_gap_between_two_sharp_rivals_is_no_peak():
+    masses = sum(height * np.exp(-((np.arange(BINS) - at) ** 2) / 2) for at, height in [(30, 1), (40, 0.9)])
+    gathered, lifted = np.empty((2, 1, BINS), "f")
+    gather_mass(masses[None].astype("f"), gathered, lifted, np.zeros(BINS + 2 * PEAK_REACH, "f"))
+    assert 31 < gathered.argmax() < 39
+    assert lifted.argmax() == 30
+
+
+def corrected(readings, bias, tidy):
+    """With an expected error of one band."""
     blank = network.Decoding(*(np.zeros((1, 1, width)) for width in network.OUTPUTS))
-    said = blank._replace(bias=np.array([[[4.0, -1, 0]]]), tidy=np.full((1, 1, 1), tidy))
-    assert_allclose(decoding._corrected(np.array([[[[30.0, 40, 70]]]]), said)[0].ravel(), expected)
+    said = blank._replace(bias=np.array([[bias]], float), tidy=np.full((1, 1, 1), tidy))
+    places, left = decoding._corrected(np.array(readings, float)[None, :, None], said)
+    return places[0, :, 0], left[0, 0]
+
+
+def test_corrected_formants_stay_in_order_and_above_zero_and_a_runner_up_keeps_its_own_peak():
+    places, _ = corrected([[3, 40, 44], [3, 30, 44]], bias=[7, -5, 2], tidy=30)
+    assert_allclose(places, [[0, 45, 46], [0, 30, 42]])
+
+
+@pytest.mark.parametrize(
+    ("tidy", "expected", "left"), [(30, [26, 41, 70], [0, 0, 0]), (-20, [30, 40, 70], [4, 1, 0])]
+)
+def test_a_tidy_voice_loses_its_bias_and_another_keeps_it_as_doubt(tidy, expected, left):
+    places, doubt = corrected([[30, 40, 70]], bias=[4, -1, 0], tidy=tidy)
+    assert_allclose(places[0], expected)
+    assert_allclose(doubt, np.hypot(left, 1))
 
 
 @pytest.mark.parametrize("rate", [8000.0, 22050.0, 48000.0])
@@ -168,6 +191,9 @@ def test_clipped_excerpts_are_restored_and_others_left_alone(rate, bottom):
     clipped = signal.clip(bottom, 0.35)
     before = np.array([np.corrcoef(clipped[slice(*span)], signal[slice(*span)])[0, 1] for span in spans])
     assert_allclose(list(likeness(signal)), 1, atol=1e-10)
+    shares = [np.mean((clipped != signal)[slice(*span)]) for span in spans]
+    assert_allclose(cut_excerpts([clipped] * len(spans), rate, spans).restored, shares, atol=0.02)
+    assert not cut_excerpts([signal] * len(spans), rate, spans).restored.any()
     # Clipping also cuts the impulses that excite these vowels, and those no predictor can restore.
     assert np.mean(1 - np.array(list(likeness(clipped)))) < 0.5 * np.mean(1 - before)
 

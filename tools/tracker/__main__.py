@@ -22,11 +22,11 @@ from tools.tracker.speechocean import Speaker, read_speaker
 from tools.tracker.training import HEAD_START, train
 
 SEED = 0
-STEPS = 10_000
+STEPS = 10_400
 FOR_TRAINING = {
-    Origin.SIMULATED: 0.35,
+    Origin.SIMULATED: 0.345,
     Origin.PLAIN: 0.15,
-    Origin.HIGH: 0.025,
+    Origin.HIGH: 0.03,
     Origin.REAL: 0.17,
     Origin.SHIFTED: 0.215,
     Origin.FAINT: 0.02,
@@ -80,7 +80,7 @@ def main() -> None:
 
     weights = unpack(arrays | {"errors": np.empty(0)})
     arrays |= fit_errors(weights, examples(held_out, FOR_TRAINING, 160, seed=1))
-    arrays |= fit_confidence(weights, examples(held_out, FOR_CONFIDENCE, 250, seed=2))
+    arrays |= fit_confidence(weights, examples(held_out, FOR_CONFIDENCE, 350, seed=2))
     arrays |= fit_screen(weights, examples(speakers, FOR_SCREEN, 410, seed=3))
     np.savez(options.output, allow_pickle=False, **arrays)
     report(f"wrote {options.output}")

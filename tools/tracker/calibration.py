@@ -90,8 +90,9 @@ def fit_confidence(weights: Weights, vowels: Examples) -> dict[str, Array]:
         cues.append(np.column_stack([found.cues, real])[known])
         right.append((abs(found.frequencies[:, 0] - truth) <= 0.1 * truth).all(axis=(1, 2))[known])
     hidden, output = _perceptron(np.concatenate(cues), np.concatenate(right), units=16, penalty=0.1)
-    # Simulation holds many voices that nobody has, so a last cue told the two apart. Every user's is real.
-    return {"confidence0": np.vstack([hidden[:-2], hidden[-2] + hidden[-1]]), "confidence1": output}
+    # The last cue told real from simulated. Simulation is too harsh a judge, with many voices that nobody
+    # has, and model labels too kind a one, as they share the tracker's errors. So the cue is fixed half way.
+    return {"confidence0": np.vstack([hidden[:-2], 0.5 * hidden[-2] + hidden[-1]]), "confidence1": output}
 
 
 def fit_errors(weights: Weights, examples: Examples) -> dict[str, Array]:

@@ -32,14 +32,15 @@ class Damage(IntFlag):
 _CHANCES = {
     Damage.COLOUR: 0.55,
     Damage.ROOM: 0.33,
-    Damage.NOISE: 0.72,
+    Damage.NOISE: 0.78,
     Damage.TAPE: 0.08,
     Damage.DENOISER: 0.03,
     Damage.NARROW_BAND: 0.27,
-    Damage.CLIPPING: 0.08,
+    Damage.CLIPPING: 0.09,
     Damage.LOW_RATE: 0.1,
     Damage.CODEC: 0.09,
 }
+_ONE_KIND = 0.2  # of the recordings; else the rarer kinds would hardly ever be heard alone
 # Format, subtype and share. The slow encoders are drawn less often.
 _CODECS = [
     ("WAV", "GSM610", 0.27),
@@ -89,15 +90,20 @@ def _band(random: Generator, hertz: Floats) -> Floats:
     return ((1 + (low / (hertz + 1)) ** (2 * order)) * (1 + (hertz / high) ** (2 * order))) ** -0.5
 
 
-def _room(random: Generator, samples: Array, rate: float) -> Array:
-    decay_time = log_uniform(random, 0.15, 1.1)
+def _in_a_room(random: Generator, recording: Recording) -> Recording:
+    samples, rate = recording.samples.astype(np.float32), recording.rate
+    decay_time, reverberation = log_uniform(random, 0.15, 1.1), 10 ** (-random.uniform(-6, 16) / 20)
     seconds = np.arange(int(0.6 * decay_time * rate)) / rate
     tail = random.standard_normal(len(seconds)) * 1000 ** (-seconds / decay_time)
     tail[random.integers(len(tail) // 8, size=6)] *= random.uniform(1, 15)  # early reflections
     tail[seconds < random.uniform(0.001, 0.012)] = 0
-    tail *= 10 ** (-random.uniform(-6, 16) / 20) / np.linalg.norm(tail)
+    tail *= reverberation / np.linalg.norm(tail)
     tail[0] = 1
-    return fftconvolve(samples.astype(np.float32), tail.astype(np.float32))[: len(samples)]
+    # In a list of words, no vowel rings on into the next.
+    ends = recording.spans[:-1, 1] + round(0.03 * rate)
+    pieces = np.split(samples, ends) if random.random() < 0.4 else [samples]
+    heard = [fftconvolve(piece, tail[: len(piece)].astype(np.float32))[: len(piece)] for piece in pieces]
+    return recording._replace(samples=np.concatenate(heard), echo=reverberation / np.hypot(1, reverberation))
 
 
 def _noise(random: Generator, length: int, rate: float, speech: Array | None) -> Array:
@@ -170,10 +176,14 @@ def _at_unit_power(samples: Array, spans: Array) -> Array:
 
 def damage(random: Generator, recording: Recording, speech: Array | None) -> Recording:
     """A damaged copy. speech: a long signal from which to make babble."""
-    done = Damage(sum(kind for kind, chance in _CHANCES.items() if random.random() < chance))
-    samples, rate, spans, _ = recording
+    if random.random() < _ONE_KIND:
+        chances = np.array(list(_CHANCES.values()))
+        done = Damage(int(random.choice(list(_CHANCES), p=chances / chances.sum())))
+    else:
+        done = Damage(sum(kind for kind, chance in _CHANCES.items() if random.random() < chance))
     if Damage.ROOM in done:
-        samples = _room(random, samples, rate)
+        recording = _in_a_room(random, recording)
+    samples, rate, spans = recording.samples, recording.rate, recording.spans
     if Damage.COLOUR in done:
         samples = _filtered(random, samples, rate, lambda hertz: _colour(random, hertz))
     band_first = random.random() < 0.4  # noise may come from the room, or from the line

@@ -65,6 +65,7 @@ class Examples(NamedTuple):
     poles: Array  # (n, TOKENS, 4, ANALYSES, 2, POLES) float16
     formants: Array  # (n, TOKENS, 4, 2, 3) float32
     targets: Array  # (n, TOKENS, 4, 3) float32: the frequencies as linear prediction finds them, undamaged
+    echo: Array  # (n,) float32
     origin: Array
 
     def recording(self, row: int) -> "Examples":
@@ -123,6 +124,7 @@ def _example(random: Generator, origin: Origin, rate: float, speaker: Speaker, s
         poles[None].astype(np.float16),
         recording.formants_at(shares)[None].astype(np.float32),
         targets[None].astype(np.float32),
+        np.array([recording.echo], np.float32),
         np.array([origin]),
     )
 

@@ -147,7 +147,7 @@ def voice(
     pitches = np.where(creaky, random.uniform(35, 90, TOKENS), modal)
     slopes = random.normal(-0.03, 0.1, TOKENS) * (not plain or random.random() < 0.3)
     periods = NOMINAL_RATE / (pitches[token] * np.exp(slopes[token] * (progress.clip(-0.5, 1.5) - 0.5)))
-    steadiest = 0.0001 if plain else 0.002
+    steadiest = 0.00001 if plain else 0.002
     jitter = np.where(creaky, random.uniform(0.02, 0.2), log_uniform(random, steadiest, 0.015))
     cycles = Cycles(*_cycles(periods, jitter[token], random.standard_normal(8 * len(token))))
 

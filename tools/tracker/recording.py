@@ -19,6 +19,7 @@ class Recording(NamedTuple):
     rate: float
     spans: Array  # (TOKENS, 2)
     formants: Floats  # (TOKENS, SHARES, 2, 3): F1 to F3 and B1 to B3 in hertz, NaN where not known
+    echo: float = 0.0  # the square root of an added room's share of the power
 
     def formants_at(self, shares: Floats) -> Floats:
         """(TOKENS, shares, 2, 3), for some of the SHARES."""

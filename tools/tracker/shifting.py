@@ -43,7 +43,7 @@ def _ratios(random: Generator, tracks: Floats, targets: Floats) -> Floats:
 
 def shift(random: Generator, recording: Recording, size: float) -> Recording:
     """A `replay` with other formants. size: the speaker's, at the recording's declared rate."""
-    samples, rate, spans, formants = recording
+    samples, rate, spans, formants, _ = recording
     speed = rate / NOMINAL_RATE
     samples = np.pad(samples.astype(float), (0, -len(samples) % HOP))
     middles = np.arange(HOP // 2, len(samples), HOP)

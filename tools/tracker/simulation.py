@@ -113,7 +113,10 @@ def simulate(random: Generator, rate: float, style: Style) -> Recording:
     side = 2 * token + (seconds > durations[token] / 2)
     rest = np.where(random.random(2 * TOKENS) < 0.5, random.uniform(0.1, 0.8, 2 * TOKENS), 0.003)
     closed = 0.5 + 0.5 * np.tanh(outside / random.uniform(0.003, 0.02, 2 * TOKENS)[side])
-    swell = np.exp(random.normal(0, 0.3, TOKENS)[token] * (seconds / durations[token] - 0.5).clip(-1, 1))
+    unevenness = 0 if plain and random.random() < 0.6 else 0.3
+    swell = np.exp(
+        random.normal(0, unevenness, TOKENS)[token] * (seconds / durations[token] - 0.5).clip(-1, 1)
+    )
     loudness = np.repeat((1 - closed * (1 - rest[side])) * swell, HOP)
     source, damping = voice(random, token, seconds / durations[token], size, style)
     damping = np.maximum(damping, -0.8 * bandwidths[:, 0].min())  # F1 must still die away

@@ -22,6 +22,7 @@ _RECORDINGS = 128  # in a step, so each is seen about five times
 _LEARNING_RATE, _WEIGHT_DECAY = 4e-3, 0.12
 _BUMP = 0.7  # bands: the deviation of the target around a label
 _JITTER = 0.15  # the deviation of the noise on each input, against learning examples by heart
+_KIND_WEIGHTS = torch.tensor([0.5, 1.2])  # in the loss, of `Decoding.tidy` and `Decoding.echo`
 _POOLS = {1: 0.3, 2: 0.08, 4: 0.12, 8: 0.5}  # how many tokens are known to share a speaker, and how often
 _PLACES = torch.arange(BINS) + torch.tensor(FIRST_BANDS, dtype=torch.float32)[:, None]
 
@@ -86,7 +87,7 @@ def _peak(logs: Tensor) -> Tensor:
 def _read(decoding: Decoding, poles: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Log distributions (..., 3, BINS), and the band and log bandwidth of each one's refined peak.
 
-    This is `lpcore.formant.decoding` for single points and before the correction, with gradients.
+    This is nearly `lpcore.formant.decoding`, for single points and before the correction, with gradients.
     """
     trust = decoding.analyses.unflatten(-1, (3, ANALYSES)).clamp(-LOG_WEIGHT_LIMIT, LOG_WEIGHT_LIMIT).exp()
     frequencies, bandwidths = poles.float().nan_to_num(20_000).unbind(dim=-2)
@@ -113,7 +114,7 @@ def _bias_loss(decoding: Decoding, bias: Tensor) -> Tensor:
 
 
 def _loss(network: Network, examples: Examples, pool: int, jitter: Tensor) -> Tensor:
-    """Of the targets, their bias where the truth is known, and whether a token is a vowel and is tidy."""
+    """Of the targets, their bias where the truth is known, and what kind of sound each token is."""
     inputs, poles, formants, targets = (
         torch.from_numpy(field).flatten(0, 1)
         for field in (examples.inputs, examples.poles, examples.formants, examples.targets)
@@ -135,8 +136,10 @@ def _loss(network: Network, examples: Examples, pool: int, jitter: Tensor) -> Te
 
     cross_entropy = nn.functional.binary_cross_entropy_with_logits
     is_vowel = cross_entropy(vowel, (~no_vowel).float())
-    is_tidy = cross_entropy(decoding.tidy, tidy.float()[:, None, None].expand_as(decoding.tidy))
-    return (each * targets.isfinite()).mean() + 2 * is_vowel + 0.3 * is_tidy
+    kinds = torch.cat([decoding.tidy, decoding.echo], dim=-1)
+    true_kinds = torch.column_stack([tidy, torch.from_numpy(examples.echo).repeat_interleave(TOKENS)])
+    kind = cross_entropy(kinds, true_kinds[:, None].expand_as(kinds), _KIND_WEIGHTS)
+    return (each * targets.isfinite()).mean() + 2 * is_vowel + kind
 
 
 def train(batches: Iterator[Examples], steps: int, seed: int) -> Network:

@@ -25,6 +25,7 @@ READINGS = 3
 PEAKS = 3  # of each formant, from which readings are made
 
 _GAP = 4  # bands, at least, between the peaks of two formants; closer ones are one resonance taken twice
+_HOLLOW = 0.02  # of the mass around it; a band with less is the gap between two rivals, and no peak
 _RIVALS_APART = 5  # bands, at least, between the peaks of one formant
 # A peak this many bands from the track so far loses one unit of log probability; one twice as far, four.
 # From the middle to a side anchor a diphthong's F2 moves some 20 bands, which must cost little.
@@ -40,8 +41,8 @@ class Evidence(NamedTuple):
     """What is known of each token at each slot. Every array starts with the axes (tokens, slots)."""
 
     shares: Array
-    logits: Array  # (..., 3, BINS): the logs of what `gather_mass` lifts
-    gathered: Array  # (..., 3, BINS)
+    logits: Array  # (..., 3, BINS): each band's log mass, or at the top of a hump that of the whole hump
+    gathered: Array  # (..., 3, BINS): the mass around each band
     own_weight: Array  # (..., 3): of the network's own estimate
     own_breadth: Array  # (..., 3): its log bandwidth
     trust: Array  # (..., 3, analyses): the weight of each analysis's poles
@@ -98,11 +99,10 @@ def gather_mass(masses: Array, gathered: Array, lifted: Array, spaced: Array) ->
             store(gathered[row], at, total)
         _copy_between_zeros(gathered[row], spaced)
         for at in range(0, BINS, lanes(masses)):
-            here = fetch(spaced, PEAK_REACH + at)
-            is_peak = (here >= fetch(spaced, PEAK_REACH + at - 1)) & (
-                here > fetch(spaced, PEAK_REACH + at + 1)
-            )
-            store(lifted[row], at, select(is_peak, here, fetch(masses[row], at)))
+            below, above = fetch(spaced, PEAK_REACH + at - 1), fetch(spaced, PEAK_REACH + at + 1)
+            here, mass = fetch(gathered[row], at), fetch(masses[row], at)
+            is_peak = (here >= below) & (here > above) & (mass > here * _HOLLOW)
+            store(lifted[row], at, select(is_peak, here, mass))
 
 
 @kernel(inner=True)
