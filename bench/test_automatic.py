@@ -178,7 +178,7 @@ def test_accuracy_of_the_status(benchmark, doc_table, data, pytestconfig):
     random = np.random.default_rng(0)
     starts = np.arange(100) * RATE // 4 + 400
     spans = np.column_stack([starts, starts + random.integers(800, 4800, len(starts))])
-    sounds = SOUNDS | {"hum in loud hiss": hum_in_hiss}
+    sounds = SOUNDS | {"hum with hiss at a tenth of its power": hum_in_hiss}
     junk = {name.capitalize(): refused(sound(random, 26 * RATE), spans) for name, sound in sounds.items()}
 
     signals, pauses, vowels = [], [], []
@@ -203,5 +203,7 @@ def test_accuracy_of_the_status(benchmark, doc_table, data, pytestconfig):
     ]
     doc_table("formant-status", ["Tokens", "No vowel"], rows)
     assert min(junk.values()) > 0.8, junk
-    assert silence > 0.6
     assert max(voices.values()) < 0.05, voices
+    assert silence > 0.6  # holds what has been reached
+    if silence <= 0.8:
+        pytest.xfail(f"{silence:.0%} of real pauses get the status, for a target of 80%")

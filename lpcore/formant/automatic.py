@@ -30,6 +30,7 @@ class AutoFormants(NamedTuple):
         In hertz, that of the analysis with the most weight in the middle of the token.
     confidence : (n,)
         The chance, from 0 to 1, that none of the token's frequencies is more than 10% off.
+        It is 0 if one of them is above half the sample rate.
     status : (n,)
         `Status.OK`, `SILENT` (or constant), `NONFINITE`, `TOO_SHORT`, or `NO_VOWEL` for noise, a beep or hum.
     errors : (n, points, 3)

@@ -88,7 +88,8 @@ def gather_mass(masses: Array, gathered: Array, lifted: Array, spaced: Array) ->
     off where most mass lies around it.
 
     gathered: the mass within PEAK_REACH of each bin, the nearer counting more.
-    lifted: that at its own peaks, and the masses elsewhere. spaced: scratch of BINS + 2 × PEAK_REACH zeros.
+    lifted: that at its own peaks, and the masses elsewhere. A peak that is _HOLLOW is not lifted, so the two
+    rivals beside it compete by their single bands. spaced: scratch of BINS + 2 × PEAK_REACH zeros.
     """
     for row in range(masses.shape[0]):
         _copy_between_zeros(masses[row], spaced)
