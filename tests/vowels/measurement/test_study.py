@@ -35,7 +35,7 @@ def test_corrections_and_exclusions_come_before_normalising(speaker):
     table = measure(speaker, points=0.5, **options)
     assert table.index[table["corrected"]].tolist() == [fixed]
     assert table["status"][rejected] == Status.REJECTED
-    assert table["outlier"].idxmax() == fixed or table["outlier"].isna()[fixed]
+    assert table["outlier"][fixed] > max(4, 2 * plain["outlier"][fixed])
     assert table.loc[plain["duration"] < 0.049, "status"].str.startswith(Status.EXCLUDED).all()
     kept = table[(table["status"] == "ok") & (table["speaker"] == table["speaker"][fixed])]
     assert kept["F2_50"][fixed] == 2999
